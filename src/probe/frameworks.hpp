@@ -5,12 +5,14 @@
 #include "loader/system_paths.hpp"
 #include "probe/installation.hpp"
 #include "probe/probe.hpp"
+#include "probe/xla_tools.hpp"
 
 namespace gpuready::probe {
 
 struct Traced {
   Environment environment;  // without kernels or XLA's tools, which are slow to read
   Strings binaries;         // that hold the framework's kernels
+  XlaToolSearch xla_tools;
 };
 
 // One for each framework, those with CUDA first. With none installed, one that says so.

@@ -15,7 +15,6 @@
 #include "probe/loaded_dlls.hpp"
 #include "probe/loaded_libraries.hpp"
 #include "probe/tools.hpp"
-#include "probe/xla_tools.hpp"
 
 namespace gpuready::probe {
 namespace {
@@ -104,19 +103,17 @@ Machine probe_machine(const Options& options, const facts::Facts& facts) {
   machine.variables = relevant(variables);
   const std::vector<Gpu> on_bus = probe_system(variables, facts, machine);
 
-  std::optional<PythonReport> report;
   std::optional<Installation> installation;
   std::vector<Traced> frameworks;
   if (!options.python.empty()) {
-    if (const auto& answer = python.get()) {
-      report = *answer;
+    if (const auto& report = python.get()) {
       installation.emplace(
           Installation{*report, os::absolute_path("."), find_distributions(report->import_path)});
       frameworks = trace_frameworks(*installation, blank_environment(*installation, options),
                                     options, system, facts);
     } else {
       frameworks.push_back({.environment = {.python = {.path = options.python},
-                                            .problem = answer.error().message,
+                                            .problem = report.error().message,
                                             .framework = options.framework}});
     }
     machine.environment = frameworks.front().environment;
@@ -131,10 +128,10 @@ Machine probe_machine(const Options& options, const facts::Facts& facts) {
   auto gpus = std::async(std::launch::async, [&] {
     return options.ask_driver ? query_driver(query, system, machine.driver) : std::vector<Gpu>();
   });
-  for (size_t index = 0; report && index < frameworks.size(); ++index) {
+  for (size_t index = 0; installation && index < frameworks.size(); ++index) {
     Environment& environment = frameworks[index].environment;
     KernelReading kernels(frameworks[index].binaries, environment);
-    find_xla_tools(*report, facts, options.limit, environment);
+    frameworks[index].xla_tools.add_to(environment);
     kernels.add_to(environment);
     if (index == 0) {
       machine.environment = std::move(environment);

@@ -104,8 +104,7 @@ Strings installer_paths(const os::Variables& variables) {
 
 }  // namespace
 
-Ptxas ask_ptxas(const std::string& path, milliseconds limit,
-                const std::vector<facts::Package>& measured) {
+Ptxas ask_ptxas(const std::string& path, milliseconds limit, const PtxasTargets& known) {
   Ptxas ptxas{.path = path};
   const os::Outcome outcome = os::run_captured({{path, "--version"}, {}}, limit);
   if (outcome.succeeded()) {
@@ -115,12 +114,9 @@ Ptxas ask_ptxas(const std::string& path, milliseconds limit,
     ptxas.problem = outcome.succeeded() ? "printed no version" : outcome.describe();
     return ptxas;
   }
-  for (const facts::Package& package : measured) {
-    if (package.origin == facts::Package::Origin::pip && package.version == ptxas.version &&
-        !package.ptxas_targets.empty()) {
-      ptxas.targets = package.ptxas_targets;
-      return ptxas;
-    }
+  if (const auto same = known.find(ptxas.version); same != known.end() && !same->second.empty()) {
+    ptxas.targets = same->second;
+    return ptxas;
   }
   const std::string help = os::run_captured({{path, "--help"}, {}}, limit).out;
   for (const auto& number : capture_all(help, R"('sm_(\d{2,3})')")) {

@@ -2,17 +2,19 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 
-#include "facts/packages.hpp"
 #include "loader/system_paths.hpp"
 #include "model/machine.hpp"
 #include "os/system.hpp"
 
 namespace gpuready::probe {
 
-// Its help, which lists the targets, is slow: it is spared if that very version is in `measured`.
+using PtxasTargets = std::map<Version, std::vector<Version>>;  // by the version of ptxas
+
+// Its help, which lists the targets, is slow: it is spared if that very version is `known`.
 Ptxas ask_ptxas(const std::string& path, std::chrono::milliseconds limit,
-                const std::vector<facts::Package>& measured = {});
+                const PtxasTargets& known = {});
 
 // Fills in toolkits, libraries, ptxas, compilers, installers and pythons.
 void probe_tools(const os::Variables& variables, const loader::SystemPaths& system,

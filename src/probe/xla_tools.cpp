@@ -46,17 +46,22 @@ Strings expand(const Strings& templates, const os::Variables& places,
   return folders;
 }
 
-}  // namespace
+PtxasTargets measured_ptxas_targets(const facts::Facts& facts) {
+  PtxasTargets targets;
+  for (const facts::Package& package : facts.packages) {
+    if (package.origin == facts::Package::Origin::pip && !package.ptxas_targets.empty()) {
+      targets.emplace(package.version, package.ptxas_targets);
+    }
+  }
+  return targets;
+}
 
-void find_xla_tools(const PythonReport& report, const facts::Facts& facts,
-                    std::chrono::milliseconds limit, Environment& environment) {
-  if (!environment.build || !environment.build->has_cuda) {
-    return;
+Environment with_xla_tools(const PythonReport& report, const facts::Facts& facts,
+                           std::chrono::milliseconds limit, Environment environment) {
+  if (!environment.build || !environment.build->has_cuda || environment.framework == kTorch) {
+    return environment;
   }
   const facts::Behaviour behaviour = facts.behaviour(*environment.build);
-  if (environment.framework == kTorch) {
-    return;
-  }
   // On Windows, XLA reads the variable in the code page, and then takes it for UTF-8.
   const std::string given = data_dir(report.variables);
   const os::Variables places{{"data_dir", kOnWindows && matches(given, "[^ -~]") ? "" : given},
@@ -71,13 +76,15 @@ void find_xla_tools(const PythonReport& report, const facts::Facts& facts,
     add_once(folders, root + "/bin");
   }
   Strings seen;
+  PtxasTargets known = measured_ptxas_targets(facts);
   for (const auto& folder : folders) {
     const std::string path = join_path(folder, program_name("ptxas"));
     if (!os::is_file(path) || has(seen, os::real_path(path))) {
       continue;
     }
     seen.push_back(os::real_path(path));
-    Ptxas ptxas = ask_ptxas(path, limit, facts.packages);
+    Ptxas ptxas = ask_ptxas(path, limit, known);
+    known[ptxas.version] = ptxas.targets;
     // A release with no conditions takes the first file, even one that does not run.
     const bool accepted = behaviour.ptxas_accepted.clauses().empty() ||
                           (ptxas.version.known() && behaviour.ptxas_accepted.allows(ptxas.version));
@@ -96,6 +103,24 @@ void find_xla_tools(const PythonReport& report, const facts::Facts& facts,
   const std::string file = os::absolute_path(
       join_path(folder != environment.libdevice_searched.end() ? *folder : ".", "libdevice.10.bc"));
   environment.libdevice = os::is_file(file) ? file : "";
+  return environment;
+}
+
+}  // namespace
+
+XlaToolSearch::XlaToolSearch(const PythonReport& report, const facts::Facts& facts,
+                             std::chrono::milliseconds limit, const Environment& environment)
+    : searched_(std::async(with_xla_tools, report, std::cref(facts), limit, environment)) {}
+
+void XlaToolSearch::add_to(Environment& environment) const {
+  if (searched_.valid()) {
+    const Environment& found = searched_.get();
+    environment.ptxas = found.ptxas;
+    environment.other_ptxas = found.other_ptxas;
+    environment.ptxas_searched = found.ptxas_searched;
+    environment.libdevice = found.libdevice;
+    environment.libdevice_searched = found.libdevice_searched;
+  }
 }
 
 }  // namespace gpuready::probe

@@ -5,6 +5,7 @@ import shutil
 import time
 
 import pytest
+import small_environment
 from support import CUDA, GPUREADY, STANDIN, causes, compile_library, gpuready, run, stub_libcuda
 
 TWO_GPUS = "NVIDIA RTX A6000|8.6|84|49140;Tesla T4|7.5|40|15360"
@@ -111,3 +112,23 @@ def test_markdown_keeps_odd_names_as_text():
         STANDIN_GPUS="<b>\x1b]0\aCard|8.6|82|1",
     ).stdout
     assert "| GPU 0 | \\<b\\>Card, compute 8.6" in table
+
+
+def test_each_version_of_ptxas_is_asked_for_its_targets_once(tmp_path):
+    config = f'#define TF_CUDA_VERSION "12.2"\n#define TF_CUDA_TOOLKIT_PATH "{tmp_path}/b"\n'
+    package = small_environment.make(tmp_path / "env", "2.15.1", config)
+    copies = {
+        tmp_path / "a": ("12.2.1", "sm_75"),
+        tmp_path / "b": ("12.2.1", "sm_75"),
+        package.parent / "nvidia/cuda_nvcc": ("12.2.2", "sm_80"),
+    }
+    for root, (version, target) in copies.items():
+        script = f"#!/bin/sh\necho {version} $1 >>{tmp_path}/calls\necho \"V{version} '{target}'\""
+        small_environment.write(root / "bin/ptxas", script)
+        (root / "bin/ptxas").chmod(0o755)
+    flags = f"--xla_gpu_cuda_data_dir={tmp_path}/a"
+    found = gpuready("probe", "--python", tmp_path / "env", XLA_FLAGS=flags)["environment"]
+    targets = {it["path"]: it["targets"] for it in [found["ptxas"], *found["other_ptxas"]]}
+    assert [targets[f"{root}/bin/ptxas"] for root in copies] == [["7.5"], ["7.5"], ["8.0"]]
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert sorted(it for it in calls if "help" in it) == ["12.2.1 --help", "12.2.2 --help"]
