@@ -76,6 +76,17 @@ bool is_foreign_elf(std::string_view header) {
          (header[4] != 2 || field<uint16_t>(header, 18) != kMachineAmd64);
 }
 
+Strings search_path_entries(std::string_view list) {
+  Strings entries;
+  std::set<std::string> seen;
+  for (auto& entry : list.empty() ? Strings() : split(list, ':')) {
+    if (seen.insert(entry).second) {
+      entries.push_back(std::move(entry));
+    }
+  }
+  return entries;
+}
+
 Result<Elf> read_elf(RandomAccess& file) {
   TRY_ASSIGN(const std::string header, read_header(file));
   TRY_ASSIGN(const DynamicTable table, DynamicTable::read(file));

@@ -45,6 +45,9 @@ bool is_foreign_elf(std::string_view header);
 
 // Fails for a file that is shorter than its segments say.
 Result<Elf> read_elf(RandomAccess& file);
+
+// Of an RPATH or the like, each once: Bazel repeats a few of them hundreds of times.
+Strings search_path_entries(std::string_view list);
 Result<std::vector<Section>> read_sections(RandomAccess& file);
 
 // What the two above will read first, going by the start of the file.

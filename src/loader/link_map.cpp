@@ -1,5 +1,7 @@
 #include "loader/link_map.hpp"
 
+#include <set>
+
 #include "base/path.hpp"
 #include "os/files.hpp"
 
@@ -207,11 +209,9 @@ bool LinkMap::search_cache(Object& object) const {
 
 Strings LinkMap::expand(const std::string& list, const Object& owner) const {
   Strings directories;
-  if (list.empty()) {
-    return directories;
-  }
+  std::set<std::string> seen;
   const std::string origin = parent_path(owner.path);
-  for (std::string entry : split(list, ':')) {
+  for (std::string entry : binary::search_path_entries(list)) {
     for (const auto& [token, value] :
          {std::pair{"LIB", &system_.lib}, std::pair{"PLATFORM", &system_.platform},
           std::pair{"ORIGIN", &origin}}) {
@@ -219,8 +219,10 @@ Strings LinkMap::expand(const std::string& list, const Object& owner) const {
       entry = replace_all(std::move(entry), fmt::format("${}", token), *value);
     }
     // An empty entry is the working directory.
-    add_once(directories,
-             entry.starts_with('/') ? entry : join_path(os::absolute_path("."), entry));
+    entry = entry.starts_with('/') ? entry : join_path(os::absolute_path("."), entry);
+    if (seen.insert(entry).second) {
+      directories.push_back(std::move(entry));
+    }
   }
   return directories;
 }

@@ -1,6 +1,8 @@
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/path.hpp"
+#include "binary/elf.hpp"
 #include "report/reports.hpp"
 
 namespace gpuready::report {
@@ -64,6 +66,12 @@ void add_kernels(const Binary& binary, const std::vector<Gpu>& gpus, Page& page)
   }
 }
 
+void add_search_path(std::string_view label, const std::string& list, Page& page) {
+  for (const auto& entry : binary::search_path_entries(list)) {
+    page.row(std::exchange(label, ""), entry.empty() ? "(the working folder)" : entry);
+  }
+}
+
 void add_binary(const Binary& binary, const std::vector<Gpu>& gpus, Detail detail, Page& page) {
   page.gap();
   page.verbatim(binary.package.empty() ? binary.path
@@ -76,12 +84,14 @@ void add_binary(const Binary& binary, const std::vector<Gpu>& gpus, Detail detai
   for (const auto& [label, text] :
        {std::pair{"soname", binary.soname}, std::pair{"needs", join(binary.needed, " ")},
         std::pair{"delay-loads", join(binary.delay_loaded, " ")},
-        std::pair{"version", std::string(trim(binary.file_version + " " + binary.description))},
-        std::pair{"RPATH", detail == Detail::full ? binary.rpath.value_or("") : ""},
-        std::pair{"RUNPATH", detail == Detail::full ? binary.runpath.value_or("") : ""}}) {
+        std::pair{"version", std::string(trim(binary.file_version + " " + binary.description))}}) {
     if (!text.empty()) {
       page.row(label, text);
     }
+  }
+  if (detail == Detail::full) {
+    add_search_path("RPATH", binary.rpath.value_or(""), page);
+    add_search_path("RUNPATH", binary.runpath.value_or(""), page);
   }
   if (binary.is_cubin) {
     page.row("kernels", "this is itself GPU machine code (a cubin), whose target is not read");

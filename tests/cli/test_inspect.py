@@ -102,3 +102,13 @@ def test_a_windows_library_against_objdump(tmp_path):
 
     library.write_bytes(library.read_bytes()[:5000])
     assert "cut off" in gpuready("inspect", library)["error"]
+
+
+def test_a_search_path_is_shown_one_folder_to_a_line_and_each_once(tmp_path):
+    folders = ["$ORIGIN/a", "", "/b", *(f"/{number}" for number in range(100_000))]
+    (tmp_path / "flags").write_text("-rpath=" + ":".join(folders[:3] * 200 + folders))
+    made = tmp_path / "libx.so"
+    run("gcc", "-shared", "-xc", "/dev/null", "-o", made, f"-Wl,@{tmp_path}/flags", check=True)
+    text = run(GPUREADY, "inspect", "-v", made, check=True).stdout
+    shown = re.findall(r"(?m)^  (?:RUNPATH)? {5,}([$/(].*)", text)
+    assert shown == [it or "(the working folder)" for it in folders]
