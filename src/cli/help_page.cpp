@@ -54,7 +54,8 @@ std::string command_help(const Usage& command) {
       fmt::format("{}.\n\nUsage: gpuready {} [OPTIONS]", command.summary, command.name);
   for (const OptionUsage& option : command.options) {
     if (option.is_operand()) {
-      text += fmt::format(" {}{}", option.names.front(), option.repeats ? "..." : "");
+      const std::string operand = option.names.front() + (option.repeats ? "..." : "");
+      text += option.required ? fmt::format(" {}", operand) : fmt::format(" [{}]", operand);
     }
   }
   return fmt::format("{}\n\nFor example:\n  {}\n{}", text, join(command.examples, "\n  "),

@@ -129,8 +129,10 @@ void add_planning(CLI::App& command, Arguments& arguments, Extras& extras) {
   command.add_option("--ptxas", wish.ptxas, "Give XLA this ptxas")
       ->type_name("FILE")
       ->group("Your own files");
-  for (const std::string part : {"cuda", "cudnn", "tensorrt", "nccl"}) {
-    command.add_option("--" + part, wish.supplied[part], "NVIDIA's file, or its unpacked folder")
+  for (const std::string name : {"CUDA", "cuDNN", "TensorRT", "NCCL"}) {
+    command
+        .add_option("--" + lower(name), wish.supplied[lower(name)],
+                    name + " as downloaded from NVIDIA, or unpacked")
         ->type_name("PATH")
         ->group("Your own files");
   }
@@ -250,7 +252,8 @@ void add_mending_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   CLI::App* fix = add_command(app, "fix", "Repair what check finds", arguments);
   add_consent(*fix, arguments);
   fix->add_flag("--undo", arguments.undo, "Take back the last repair");
-  fix->add_flag("--memory-growth", arguments.memory_growth, "Also stop it reserving all GPU memory")
+  fix->add_flag("--memory-growth", arguments.memory_growth,
+                "Also have GPU memory taken only as it is needed")
       ->excludes("--undo");
   fix->add_flag("--allow-root", arguments.wish.allow_root, "Also replace a toolkit's ptxas");
   add_framework(*fix, arguments);
@@ -313,7 +316,8 @@ OptionUsage option_usage(CLI::Option& option) {
   OptionUsage usage{.names = split(option.get_name(false, true), ','),
                     .help = option.get_description(),
                     .group = option.nonpositional() ? option.get_group() : "Arguments",
-                    .repeats = option.get_items_expected_max() > 1};
+                    .repeats = option.get_items_expected_max() > 1,
+                    .required = option.get_required()};
   if (option.get_items_expected_max() > 0) {
     usage.value = option.get_type_name();
   }

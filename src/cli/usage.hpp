@@ -12,6 +12,7 @@ struct OptionUsage {
   Strings choices;
   std::string group;  // its heading in the help
   bool repeats = false;
+  bool required = false;
 
   [[nodiscard]] bool is_operand() const { return !names.front().starts_with('-'); }
   [[nodiscard]] bool takes_path() const { return has(Strings{"FILE", "DIR", "PATH"}, value); }

@@ -55,6 +55,11 @@ def test_help_fits_the_terminal(command):
     assert [line for line in lines if len(line) > 80] == []
 
 
+@pytest.mark.parametrize(("command", "operand"), [("check", "[PATH]"), ("inspect", "FILE...")])
+def test_help_brackets_what_may_be_left_out(command, operand):
+    assert f"{command} [OPTIONS] {operand}\n" in run(GPUREADY, command, "--help").stdout
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_requirements_file_can_name_the_release(tmp_path, newline):
     file = tmp_path / "requirements.txt"
