@@ -100,7 +100,8 @@ Ending install(const std::string& wheel, const Plan& plan, Arguments arguments,
   }
   Ending ending = carry_out(*prepared, arguments, facts);
   if (was_inside && ending.exit == Exit::fine) {
-    ending.message += " Start it outside the checkout, whose source would hide the package.";
+    ending.message =
+        "Leave the checkout first, since its source would hide the package. " + ending.message;
   }
   return ending;
 }

@@ -47,8 +47,8 @@ Ending verified(workflow::Checked checked, const Plan& plan, const Arguments& ar
       ending.message.clear();
     } else if (!ending.verification && for_gpu) {
       ending.message +=
-          " It is not verified, since nothing was run on a GPU. Where there is one, run: " +
-          shell_command({"gpuready", "verify", "--python", plan.python});
+          " It is not verified, since nothing was run on a GPU. Where there is one, run:";
+      ending.next_command = shell_command({"gpuready", "verify", "--python", plan.python});
     }
   }
   ending.checked = std::move(checked);
@@ -119,9 +119,11 @@ Ending carry_out(const workflow::Prepared& prepared, const Arguments& arguments,
               : "The environment is made, but no driver is installed. Run its steps yourself, or "
                 "add --allow-root.";
     }
-    return {"needs-driver", Exit::undecided,
-            state + " Then run: " + shell_command({"gpuready", "check", "--python", plan.python}),
-            std::move(*checked)};
+    return {.status = "needs-driver",
+            .exit = Exit::undecided,
+            .message = state + " Then run:",
+            .checked = std::move(*checked),
+            .next_command = shell_command({"gpuready", "check", "--python", plan.python})};
   }
   return verified(std::move(*checked), plan, arguments, facts);
 }
@@ -143,12 +145,16 @@ void print_ending(const Plan& plan, const Ending& ending, const Arguments& argum
   if (!ending.message.empty()) {
     report::Page page(colour());
     page.line(ending.message);
+    if (!ending.next_command.empty()) {
+      page.line("$ " + ending.next_command);
+    }
     os::print_out("\n" + page.text());
   }
 }
 
 Json ending_json(const Plan& plan, const Ending& ending) {
-  Json json{{"status", ending.status}, {"message", ending.message}};
+  Json json{{"status", ending.status},
+            {"message", std::string(trim(ending.message + " " + ending.next_command))}};
   json.update(Json(plan));
   json["check"] = ending.checked
                       ? report::check_json(ending.checked->machine, ending.checked->judgement)

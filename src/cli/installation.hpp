@@ -12,6 +12,7 @@ struct Ending {
   std::string message;
   std::optional<workflow::Checked> checked;
   std::optional<workflow::Verification> verification;
+  std::string next_command;  // that the message leads up to
 };
 
 void show_plan(const Plan& plan, const Arguments& arguments);

@@ -160,7 +160,7 @@ std::string startup_purpose(const Choice& choice) {
         std::pair{choice.candidate.release().build.for_windows, "the folder of CUDA's DLLs"}}) {
     append(purposes, applies ? Strings{purpose} : Strings());
   }
-  return join(purposes, ", ");
+  return listed(purposes);
 }
 
 }  // namespace

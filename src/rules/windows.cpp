@@ -38,9 +38,8 @@ Strings wsl_steps(const Stack& stack, const char* verb) {
   }
   return {fmt::format("{} WSL2, which runs the latest release. As administrator, and then reboot:",
                       verb),
-          "$ wsl --install",
-          "Inside it, install no driver, and run the Linux gpuready: gpuready setup " +
-              stack.build.framework};
+          "$ wsl --install", "Inside it, install no driver, and run the Linux gpuready:",
+          "$ gpuready setup " + stack.build.framework};
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ class Mender {
            (wants_own_cuda(finding) && take(replanner_.same_build()));
   }
 
-  void set_memory_growth() { settings_.emplace_back("memory growth"); }
+  void set_memory_growth() { add_once(settings_, std::string("memory growth")); }
 
   std::vector<Step> steps() && {
     if (!preloads_.empty()) {
@@ -95,7 +95,7 @@ class Mender {
           large_jit_cache_ ||
           contains(os::read_text_or_empty(python_.site_packages + "/gpuready_startup.py"),
                    "LARGE_JIT_CACHE = True");
-      const auto startup = plan::startup_steps(python_.site_packages, join(settings_, ", "), large);
+      const auto startup = plan::startup_steps(python_.site_packages, listed(settings_), large);
       steps_.insert(pip_needs_startup() ? steps_.begin() : steps_.end(), startup.begin(),
                     startup.end());
     }
@@ -234,7 +234,8 @@ class Mender {
     for (const Step& step : plan ? plan->steps : std::vector<Step>()) {
       if (is_startup(step)) {
         large_jit_cache_ = large_jit_cache_ || contains(step.content, "LARGE_JIT_CACHE = True");
-        add_once(settings_, std::string("memory growth and the place of XLA's tools"));
+        add_once(settings_, std::string("memory growth"));
+        add_once(settings_, std::string("the place of XLA's tools"));
       } else if (step.kind != Step::Kind::manual) {
         add(step);
       }

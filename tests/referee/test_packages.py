@@ -59,7 +59,8 @@ def test_pip_gives_a_program_that_sets_up_tensorflow(folder, source):
     run(folder / "tool/bin/python", "-m", "pip", "install", what, check=True)
     program = folder / "tool/bin/gpuready"
     settings = {"cwd": folder, "PATH": path_with(folder, TOOLS / "uv"), "check": True}
-    run(program, "setup", "tensorflow", "--gpu", "RTX 3090", "--yes", **settings)
+    text = run(program, "setup", "tensorflow", "--gpu", "RTX 3090", "--yes", **settings).stdout
+    assert text.endswith(f"run:\n  gpuready verify --python {folder}/gpu-env/bin/python\n")
     script = "import tensorflow as tf; assert tf.config.list_physical_devices('GPU')"
     run(
         folder / "gpu-env/bin/python", "-c", script, LD_LIBRARY_PATH=STANDIN, **RTX_3090, **settings
