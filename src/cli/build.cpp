@@ -151,6 +151,7 @@ Result<Exit> run_build(const Arguments& arguments, const facts::Facts& facts) {
   Plan shown = plan;
   shown.workshop.command.clear();
   show_plan(shown, arguments);
+  show_reuse(prepared, arguments);
   workflow::Built built;
   std::optional<Ending> ending = obstacle(plan, arguments);
   if (!ending) {

@@ -9,6 +9,8 @@ namespace gpuready::cli {
 
 enum class Exit : uint8_t { fine = 0, error = 1, bad_input = 2, undecided = 3 };
 
+inline constexpr const char* kEndOfDryRun = "Nothing was changed, since this is a dry run.";
+
 // Each prints its own result. An error returned is bad input.
 Result<Exit> run_build(const Arguments& arguments, const facts::Facts& facts);
 Result<Exit> run_check(const Arguments& arguments, const facts::Facts& facts);

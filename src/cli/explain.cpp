@@ -24,7 +24,7 @@ std::string hint_for(const std::string& program) {
 
 // After a success or an interruption, only a fault is worth a word.
 std::string text_after(const workflow::Watched& watched, const Arguments& arguments) {
-  const auto& [outcome, findings] = watched;
+  const auto& [outcome, findings, python] = watched;
   const std::string ending =
       fmt::format("gpuready: {} {}", printable(arguments.user_command.front()), outcome.describe());
   if (outcome.end == os::Outcome::End::not_started) {
@@ -40,7 +40,7 @@ std::string text_after(const workflow::Watched& watched, const Arguments& argume
   }
   return fmt::format("\n{}.\n{}", ending,
                      report::explanation_text(
-                         findings, detail(arguments),
+                         findings, python, detail(arguments),
                          os::errors_take_colour() ? report::Colour::on : report::Colour::off));
 }
 
@@ -56,7 +56,8 @@ Result<Exit> run_explain(const Arguments& arguments, const facts::Facts& facts) 
              workflow::explain_log(arguments.log.empty() ? "-" : arguments.log,
                                    {arguments.wish, book, facts}));
   os::print_out(arguments.json ? json_document({{"findings", findings}})
-                               : report::explanation_text(findings, detail(arguments), colour()));
+                               : report::explanation_text(findings, arguments.wish.python,
+                                                          detail(arguments), colour()));
   return exit_for(findings, arguments);
 }
 

@@ -86,7 +86,7 @@ class Fixer {
     if (arguments_.dry_run) {
       return end("dry-run",
                  arguments_.undo ? Exit::fine : exit_for(checked_.judgement.findings, arguments_),
-                 "Nothing was changed.");
+                 kEndOfDryRun);
     }
     const std::string refusal = ask_consent(arguments_);
     return refusal.empty() ? std::nullopt

@@ -65,12 +65,23 @@ void show_plan(const Plan& plan, const Arguments& arguments) {
   }
 }
 
+void show_reuse(const workflow::Prepared& prepared, const Arguments& arguments) {
+  if (!arguments.json && arguments.wish.python.empty() && prepared.history.ever_finished &&
+      prepared.plan.route != Plan::Route::none) {
+    report::Page page(colour());
+    page.line(prepared.plan.prefix +
+              " is already there. It keeps its packages, except those that these steps replace. "
+              "For a separate environment, add --prefix DIR.");
+    os::print_out("\n" + page.text());
+  }
+}
+
 std::optional<Ending> obstacle(const Plan& plan, const Arguments& arguments) {
   if (plan.route == Plan::Route::none) {
     return Ending{"no-plan", exit_for(plan.findings, arguments)};
   }
   if (arguments.dry_run) {
-    return Ending{"dry-run", exit_for(plan.findings, arguments), "Nothing was changed."};
+    return Ending{"dry-run", exit_for(plan.findings, arguments), kEndOfDryRun};
   }
   if (const std::string reason = why_blocked(plan, arguments); !reason.empty()) {
     return Ending{"blocked", Exit::undecided, "Nothing was changed. " + reason};

@@ -17,6 +17,9 @@ struct Ending {
 
 void show_plan(const Plan& plan, const Arguments& arguments);
 
+// Its steps alone do not tell whether an earlier environment is kept.
+void show_reuse(const workflow::Prepared& prepared, const Arguments& arguments);
+
 // What stops the work before anything is changed. It asks for consent.
 std::optional<Ending> obstacle(const Plan& plan, const Arguments& arguments);
 

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/commands.hpp"
+#include "cli/installation.hpp"
 #include "os/terminal.hpp"
 #include "report/exports.hpp"
 
@@ -53,6 +53,10 @@ Result<Exit> run_plan(const Arguments& arguments, const facts::Facts& facts) {
   }
   os::print_out(arguments.json ? json_document(plan)
                                : report::plan_text(plan, detail(arguments), colour()));
+  show_reuse(prepared, arguments);
+  if (!arguments.json && plan.route != Plan::Route::none && plan.route != Plan::Route::source) {
+    os::print_out("\nTo carry it out, run the same command with setup in place of plan.\n");
+  }
   return exit_for(plan.findings, arguments);
 }
 

@@ -19,6 +19,7 @@ Result<Exit> run_setup(const Arguments& arguments, const facts::Facts& facts) {
     plan.findings.insert(plan.findings.begin(), std::move(*finding));
   }
   show_plan(plan, arguments);
+  show_reuse(prepared, arguments);
   const auto stopped = obstacle(plan, arguments);
   const Ending ending = stopped ? *stopped : carry_out(prepared, arguments, facts);
   if (arguments.json) {

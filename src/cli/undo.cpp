@@ -28,7 +28,7 @@ Result<Exit> run_undo(const Arguments& arguments) {
     return end("undone", Exit::fine, "No package is held for this environment.");
   }
   if (arguments.dry_run) {
-    return end("dry-run", Exit::fine, "Nothing was changed.");
+    return end("dry-run", Exit::fine, kEndOfDryRun);
   }
   if (!arguments.wish.allow_root) {
     return end("blocked", Exit::undecided,

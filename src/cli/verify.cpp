@@ -4,6 +4,7 @@
 #include "os/files.hpp"
 #include "os/terminal.hpp"
 #include "report/verification.hpp"
+#include "workflow/follow_up.hpp"
 
 namespace gpuready::cli {
 
@@ -20,8 +21,13 @@ Result<Exit> run_verify(const Arguments& arguments, const facts::Facts& facts) {
   TRY_ASSIGN(const workflow::Checked checked,
              workflow::check({}, wish.python, wish.probing, facts));
   TRY_ASSIGN(
-      const workflow::Verification verification,
+      workflow::Verification verification,
       workflow::run_verification(checked, proof, wish, arguments.facts, facts, show_activity));
+  if (wish.python.empty()) {
+    Strings command{"gpuready", "verify", "--python", workflow::Wish().prefix};
+    append(command, wish.cpu ? Strings{"--cpu"} : Strings());
+    workflow::offer_environment_here(command, verification.findings);
+  }
   if (arguments.verbose) {
     for (const auto& line : split(verification.log, '\n')) {
       os::print_err(line.empty() ? "" : printable(line) + "\n");

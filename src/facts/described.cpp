@@ -32,7 +32,7 @@ Result<Host> describe_host(const Facts& facts, std::string_view text) {
     Strings names;
     std::ranges::transform(facts.systems, std::back_inserter(names), &System::name);
     return fail(
-        "gpuready does not know the system '{}'. It knows {}, windows10, windows11, wsl2, "
+        "no known system is called '{}'. There are {}, windows10, windows11, wsl2, "
         "and linux for any other Linux",
         text, join(names, ", "));
   }

@@ -61,6 +61,11 @@ Result<Gpu> one_of(const std::vector<const GpuModel*>& models, std::string_view 
 
 Result<Gpu> by_name(const Facts& facts, std::string_view text) {
   const std::string wanted = key_of(text);
+  if (matches(wanted, R"(^( cuda)?( \d\d?)+ $)")) {
+    return fail(
+        "--gpu takes a model, such as \"RTX 3090\" or sm_86, and not a GPU's number. Leave it out "
+        "to use this machine's GPUs");
+  }
   std::vector<const GpuModel*> exact;
   std::vector<const GpuModel*> partial;
   std::pair<size_t, std::string> nearest{wanted.size() / 3, ""};

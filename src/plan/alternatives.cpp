@@ -146,8 +146,8 @@ void add_newer_driver(const Context& context, const Outcome* chosen, Alternative
   if (const auto outcome = working_wheel(upgraded); outcome && is_newer(*outcome, chosen)) {
     const int branch = oldest_driver_for(*outcome, upgraded);
     alternatives.push_back(
-        {fmt::format("{} {} works once the driver is {} or later", context.request.name(),
-                     outcome->candidate.version().series(), branch),
+        {fmt::format("{} {} works once you have updated the driver to {} or later",
+                     context.request.name(), outcome->candidate.version().series(), branch),
          command_for(set_flag(context.request, "--driver", std::to_string(branch)))});
   }
 }
@@ -266,6 +266,19 @@ void add_release_for_fewer(const Outcome& chosen, const Context& context,
   }
 }
 
+// The one that was asked for, if it runs there. Unknown leaves the choice open.
+Version release_kept_for_cpu(const Context& context) {
+  const Request& request = context.request;
+  if (!request.first.versions.clauses().empty() && request.others.empty() && !request.wheel) {
+    for (const Asked& asked : context.releases()) {
+      if (cpu_faults({.asked = asked}, context).empty()) {
+        return asked.version.series();
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Alternatives instead_of_request(const Context& asked, bool can_be_built) {
@@ -329,8 +342,10 @@ Alternatives better_than(const Outcome& chosen, const Context& context) {
 }
 
 Alternative cpu_alternative(const Context& context) {
-  Request request = for_release(in_new_environment(context.request));
-  request.tensorrt = request.nccl = request.system = false;
+  Request request = in_new_environment(context.request);
+  request.tensorrt = request.nccl = request.system = request.source = false;
+  request.cpu = true;
+  request = for_release(request, release_kept_for_cpu(context.with(request)));
   request.machine_flags = {"--cpu"};
   if (context.machine.host.is_windows() && !kOnWindows) {
     append(request.machine_flags, {"--os", "windows"});

@@ -32,17 +32,6 @@ Findings as_advice(Findings findings) {
   return findings;
 }
 
-Findings cpu_faults(const Candidate& candidate, const Context& context) {
-  Findings faults = pin_conflicts(candidate.asked, context.request);
-  append(faults,
-         rules::judge_without_gpu(context.machine.host, predict(candidate, context), context.facts)
-             .findings);
-  if (candidate.source) {
-    append(faults, rules::judge_source_build(*candidate.source, context.facts));
-  }
-  return faults;
-}
-
 // The newest of each other framework that runs on this CPU, and on one Python with the rest.
 Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
   for (const Wanted& wanted : context.request.others) {
@@ -97,8 +86,11 @@ Plan plan_for_cpu(Request request, const Context& original) {
     }
   }
   if (!any_with(plan.findings, "companion-package-mismatch")) {
-    plan.alternatives = {
-        {"Let gpuready choose the release and its Python", cpu_alternative(context).command}};
+    const std::string command = cpu_alternative(context).command;
+    plan.alternatives = {{contains(command, context.request.framework() + "==")
+                              ? "A new environment gets a Python that suits"
+                              : "Let gpuready choose the release and its Python",
+                          command}};
   }
   return plan;
 }

@@ -59,6 +59,13 @@ std::string package_in(const std::string& spec) {
   return normal_package_name(capture(spec, R"(^\s*([\w.-]+))"));
 }
 
+// A stranger may have published a package under such a name. Shorter names have real neighbours.
+bool is_misspelt_tensorflow(const std::string& spec) {
+  const std::string name = package_in(spec);
+  return edit_distance(name, kTensorFlow) == 1 ||
+         std::ranges::is_permutation(name, std::string_view(kTensorFlow));
+}
+
 // pip will hold the plan to these, in its own sense: there, ==2.15 is 2.15.0 alone.
 void read_limits(const Strings& lines, std::map<std::string, Wanted>& frameworks,
                  Request& request) {
@@ -220,6 +227,10 @@ Result<Request> parse_specs(const Strings& specs, const Strings& requirement_lin
         return fail("{} is named twice: '{}' and '{}'", framework_title(name), entry->second.spec,
                     spec);
       }
+    } else if (is_misspelt_tensorflow(spec)) {
+      return fail(
+          "'{}' is not a framework. Did you mean tensorflow? If not, list it in a file for -r",
+          spec);
     } else if (matches(spec, R"(^([-=<>~!]|[\d.]*$))")) {
       return fail("'{}' is not a package. A version goes with its name, as in tensorflow==2.15",
                   spec);

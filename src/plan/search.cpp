@@ -181,6 +181,17 @@ bool Outcome::lacks_machine_code() const {
   });
 }
 
+Findings cpu_faults(const Candidate& candidate, const Context& context) {
+  Findings faults = pin_conflicts(candidate.asked, context.request);
+  append(faults,
+         rules::judge_without_gpu(context.machine.host, predict(candidate, context), context.facts)
+             .findings);
+  if (candidate.source) {
+    append(faults, rules::judge_source_build(*candidate.source, context.facts));
+  }
+  return faults;
+}
+
 Findings pin_conflicts(const Asked& asked, const Request& request) {
   Findings conflicts;
   for (const auto& [package, wanted] : request.other_limits) {

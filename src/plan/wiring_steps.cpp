@@ -133,7 +133,7 @@ void add_tool_links(const Choice& choice, std::vector<Step>& steps) {
   };
   if (const auto& ptxas = candidate.ptxas) {
     const Package* package = candidate.ptxas_package;
-    link(fmt::format("Give XLA ptxas {}", ptxas->version),
+    link(fmt::format("Give XLA, TensorFlow's compiler, its assembler: ptxas {}", ptxas->version),
          program_name("bin/ptxas", candidate.release().build.for_windows), package,
          package != nullptr ? package->ptxas : ptxas->path);
   }
@@ -144,7 +144,8 @@ void add_tool_links(const Choice& choice, std::vector<Step>& steps) {
   }
   for (const Package* package : packages) {
     if (!package->libdevice.empty()) {
-      link("Give XLA libdevice", "nvvm/libdevice/libdevice.10.bc", package, package->libdevice);
+      link("Give XLA its maths library, libdevice", "nvvm/libdevice/libdevice.10.bc", package,
+           package->libdevice);
       return;
     }
   }

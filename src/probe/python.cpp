@@ -122,6 +122,12 @@ Result<std::string> choose_python(const std::string& choice, const os::Variables
           "{} is a link to {}, which is gone or leads back to it; make the environment again",
           choice, *target);
     }
+    if (matches(choice, R"(^\d\.[\d.]+$)")) {
+      return fail(
+          "--python takes an environment or its python, not a version such as {}. For a new "
+          "environment, gpuready chooses the version",
+          choice);
+    }
     return fail("{} is not a Python interpreter, nor a folder with {}", choice,
                 kOnWindows ? "python.exe" : "bin/python");
   }

@@ -1,5 +1,7 @@
 #include "report/explanation.hpp"
 
+#include "base/regex.hpp"
+#include "base/shell.hpp"
 #include "explain/rulebook.hpp"
 
 namespace gpuready::report {
@@ -31,7 +33,8 @@ void add_verdict(Page& page, const Findings& shown, bool has_harmless) {
 
 }  // namespace
 
-std::string explanation_text(const Findings& findings, Detail detail, Colour colour) {
+std::string explanation_text(const Findings& findings, const std::string& python, Detail detail,
+                             Colour colour) {
   Findings shown;
   Findings harmless;
   std::ranges::partition_copy(findings, std::back_inserter(harmless), std::back_inserter(shown),
@@ -55,7 +58,11 @@ std::string explanation_text(const Findings& findings, Detail detail, Colour col
   if (shown.empty()) {
     page.gap();
     page.line("A log cannot prove that the GPU works. To judge the environment itself:");
-    page.line("$ gpuready check");
+    page.line("$ gpuready check" + (python.empty() ? "" : " --python " + shell_quote(python)));
+  }
+  if (python.empty() && matches(page.text(), R"((?m)^ +gpuready (check|fix|verify)$)")) {
+    page.gap();
+    page.line("Unless that environment is the active one, add --python and its folder.");
   }
   return page.text();
 }

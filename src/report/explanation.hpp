@@ -4,6 +4,8 @@
 
 namespace gpuready::report {
 
-std::string explanation_text(const Findings& findings, Detail detail, Colour colour);
+// `python` is empty if the log's environment is not known.
+std::string explanation_text(const Findings& findings, const std::string& python, Detail detail,
+                             Colour colour);
 
 }  // namespace gpuready::report

@@ -51,6 +51,7 @@ void Page::gap() {
 void Page::findings(const Findings& findings) {
   constexpr std::array kTones{Tone::bad, Tone::doubtful, Tone::plain};
   Strings shown;  // twin cards have twin findings
+  Strings last_fix;
   for (const Finding& finding : findings) {
     const std::string text =
         finding.summary + join(finding.evidence, "") + join(finding.machines, "");
@@ -67,13 +68,19 @@ void Page::findings(const Findings& findings) {
     for (const auto& evidence : finding.evidence) {
       item("  - ", evidence);
     }
-    for (const auto& fix : finding.fix) {
-      const bool first = &fix == finding.fix.data();
-      if (first && fix.starts_with("$ ")) {
-        verbatim("  Fix:");
-      }
-      line(first && !fix.starts_with("$ ") ? "Fix: " + fix : fix, 2);
+    const bool repeats = finding.fix.size() > 2 && finding.fix == last_fix;
+    fix(repeats ? Strings{"The same as above."} : finding.fix);
+    last_fix = finding.fix;
+  }
+}
+
+void Page::fix(const Strings& lines) {
+  for (const auto& text : lines) {
+    const bool first = &text == lines.data();
+    if (first && text.starts_with("$ ")) {
+      verbatim("  Fix:");
     }
+    line(first && !text.starts_with("$ ") ? "Fix: " + text : text, 2);
   }
 }
 
@@ -116,7 +123,10 @@ std::string gpu_line(const GpuVerdict& gpu) {
   }
   text += fmt::format(": {}", name_of(gpu.verdict));
   constexpr std::array kCode{", no code for it", ", through JIT", ", native code"};
-  return gpu.code ? text + kCode.at(static_cast<size_t>(*gpu.code)) : text;
+  // After a bad verdict, good code would read as the reason for it.
+  const bool explains = gpu.verdict == Verdict::ready || gpu.code == Code::none ||
+                        (gpu.verdict == Verdict::degraded && gpu.code == Code::jit);
+  return gpu.code && explains ? text + kCode.at(static_cast<size_t>(*gpu.code)) : text;
 }
 
 }  // namespace gpuready::report

@@ -30,6 +30,7 @@ class Page {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  void fix(const Strings& lines);
   void wrap(const std::string& lead, size_t lead_width, size_t indent, std::string_view text);
 
   Colour colour_;

@@ -28,6 +28,11 @@ void add_step(const Step& step, size_t number, Detail detail, Page& page) {
   if (detail == Detail::brief || step.kind == Step::Kind::manual || step.needs_root) {
     return;
   }
+  if (step.kind == Step::Kind::link && !step.pattern.empty()) {
+    page.verbatim(
+        fmt::format("       in {}, a link to each library of {}", step.path, step.target));
+    return;
+  }
   Strings settings;
   for (const auto& [name, value] : step.env) {
     settings.push_back(name + "=" + shell_quote(value));
@@ -54,6 +59,9 @@ void add_route(const Plan& plan, Page& page) {
     page.headline(Tone::doubtful, "Plan",
                   fmt::format("{} for the {}, built from source, in {}", title,
                               plan.workshop.source.cuda.known() ? "GPU" : "CPU only", plan.prefix));
+    if (!plan.alternatives.empty()) {
+      page.line("That takes hours. The other ways, at the end, need no build.", 2);
+    }
   } else {
     page.headline(plan.extrapolated ? Tone::doubtful : Tone::good,
                   plan.extrapolated ? "Extrapolated plan" : "Plan",
@@ -92,6 +100,11 @@ std::string plan_text(const Plan& plan, Detail detail, Colour colour) {
     if (!plan.workshop.command.empty()) {
       page.line("To carry it out:");
       page.line("$ " + plan.workshop.command);
+      if (std::ranges::any_of(plan.steps, &Step::needs_root)) {
+        page.line(
+            "To have it run root's steps too, add --allow-root on that machine itself, and leave "
+            "out the options that describe the machine.");
+      }
     }
   } else if (plan.total(&Step::download_size) > 0) {
     const bool more = std::ranges::any_of(

@@ -50,8 +50,10 @@ std::string table_text(const ReleaseTable& table, Colour colour) {
   }
   page.gap();
   page.line(
-      "native: the wheel has machine code for the GPU. jit: the driver must compile it, and "
-      "the first run stalls. source: only a source build runs. `gpuready plan " +
+      "native: the wheel has machine code for the GPU, for some kernels at least. jit: the driver "
+      "must compile them all, and "
+      "the first run stalls. source: only a source build runs. CUDA and cuDNN are those that it is "
+      "built on, and a plan may take later ones. `gpuready plan " +
       table.framework + "==X` gives the reasons for one release.");
   page.findings(table.findings);
   return page.text();

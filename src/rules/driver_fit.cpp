@@ -61,10 +61,17 @@ void judge_driver_fit(const Machine& machine, const facts::Facts& facts, Finding
     }
     if (finding) {
       finding->subject = "driver";
-      finding->needs_new_driver = !has(facts.driver_for(machine).left_out, gpu.capability);
-      finding->fix = finding->needs_new_driver
-                         ? install_driver(machine, facts)
-                         : Strings{"No driver serves both this card and the newer one."};
+      const facts::DriverChoice choice = facts.driver_for(machine);
+      finding->needs_new_driver = !has(choice.left_out, gpu.capability);
+      if (!finding->needs_new_driver && choice.needs_open_module &&
+          facts.drivers_of(gpu).open_module == "unsupported") {
+        finding->evidence = {
+            "the newer card needs NVIDIA's open kernel module, which this one cannot use"};
+      }
+      finding->fix = finding->needs_new_driver ? install_driver(machine, facts)
+                                               : Strings{
+                                                     "No driver serves both this card and the "
+                                                     "newer one, so use it in another machine."};
       finding->gpu = index;
       finding->keeps_gpu_unlisted = true;
       findings.push_back(std::move(*finding));

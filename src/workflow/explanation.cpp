@@ -1,12 +1,16 @@
 #include "workflow/explanation.hpp"
 
 #include "base/path.hpp"
+#include "base/regex.hpp"
 #include "explain/diagnosis.hpp"
 #include "facts/described.hpp"
+#include "os/files.hpp"
 #include "os/input.hpp"
 #include "os/relay.hpp"
+#include "probe/python.hpp"
 #include "probe/running.hpp"
 #include "rules/judge.hpp"
+#include "workflow/follow_up.hpp"
 #include "workflow/setup.hpp"
 
 namespace gpuready::workflow {
@@ -77,6 +81,25 @@ std::optional<Checked> check_after_run(const std::string& python, const Explaine
   return std::move(*checked);
 }
 
+void follow_up(const Strings& argv, Watched& watched) {
+  const bool is_python = matches(lower(file_name(argv.front())), R"(^python[\d.]*(\.exe)?$)");
+  // A bare name is the active environment's, which the commands take by themselves.
+  if (is_python && file_name(argv.front()) == argv.front() && watched.python.empty()) {
+    const std::string made = interpreter_of(Wish().prefix);
+    const auto active = probe::choose_python("", os::environment());
+    if (!active || !same_path(parent_path(*active), parent_path(os::absolute_path(made)))) {
+      Strings command{"gpuready", "run", "--", made};
+      command.insert(command.end(), argv.begin() + 1, argv.end());
+      offer_environment_here(command, watched.findings);
+    }
+  } else if (is_python && watched.python.empty()) {
+    watched.python = argv.front();
+  }
+  if (!watched.python.empty()) {
+    name_python(watched.python, watched.findings);
+  }
+}
+
 }  // namespace
 
 Result<Findings> explain_log(const std::string& path, const Explainer& explainer) {
@@ -89,8 +112,12 @@ Result<Findings> explain_log(const std::string& path, const Explainer& explainer
                 reading.error().message);
   }
   TRY_ASSIGN(const auto checked, check_named_environment(explainer));
-  return joined(explain::diagnose(*reading, given, explainer.book, explainer.facts), checked,
-                explainer);
+  Findings findings = joined(explain::diagnose(*reading, given, explainer.book, explainer.facts),
+                             checked, explainer);
+  if (!explainer.wish.python.empty()) {
+    name_python(explainer.wish.python, findings);
+  }
+  return findings;
 }
 
 Findings explain_output(std::string_view output, const explain::Values& known,
@@ -133,7 +160,9 @@ Result<Watched> run_and_explain(const Strings& argv, bool all_to_standard_error,
       !any_with(diagnosis.findings, explain::kNotGpuSetup) && !os::was_interrupted(outcome)) {
     checked = check_after_run(lookout.python(), explainer);
   }
-  return Watched{outcome, joined(diagnosis, checked, explainer)};
+  Watched watched{outcome, joined(diagnosis, checked, explainer), explainer.wish.python};
+  follow_up(argv, watched);
+  return watched;
 }
 
 }  // namespace gpuready::workflow

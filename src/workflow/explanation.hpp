@@ -23,6 +23,7 @@ Findings explain_output(std::string_view output, const explain::Values& known,
 struct Watched {
   os::Outcome outcome;
   Findings findings;
+  std::string python;  // that was named, or that ran the command
 };
 
 // It fails only before the command starts.

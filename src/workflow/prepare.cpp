@@ -44,11 +44,6 @@ Result<Python> read_installed(const std::string& path, const Wish& wish, plan::R
   return report.python;
 }
 
-std::string interpreter_of(const std::string& prefix) {
-  const Strings paths = probe::interpreters_in(prefix);
-  return os::exists(paths.front()) ? paths.front() : paths.back();
-}
-
 bool is_of_another_system(const Machine& machine) {
   return machine.host.is_windows() != kOnWindows;
 }
@@ -175,6 +170,11 @@ Result<Plan> plan_elsewhere(const plan::Request& request, Machine machine,
 }
 
 }  // namespace
+
+std::string interpreter_of(const std::string& prefix) {
+  const Strings paths = probe::interpreters_in(prefix);
+  return os::exists(paths.front()) ? paths.front() : paths.back();
+}
 
 Result<ReleaseTable> tabulate(Wish wish, const facts::Facts& facts) {
   if (wish.specs.empty()) {

@@ -13,6 +13,9 @@ struct Prepared {
   std::string folder_problem;  // why `setup` may not use the folder
 };
 
+// The Python of the environment in that folder.
+std::string interpreter_of(const std::string& prefix);
+
 // Changes nothing.
 Result<Prepared> prepare(const Wish& wish, const facts::Facts& facts);
 

@@ -1,6 +1,7 @@
 #include "workflow/request.hpp"
 
 #include "base/path.hpp"
+#include "base/regex.hpp"
 #include "os/files.hpp"
 #include "probe/python.hpp"
 #include "probe/supplied.hpp"
@@ -26,6 +27,12 @@ Result<> read_files(const Wish& wish, const facts::Facts& facts, plan::Request& 
   for (const auto& [part, path] : wish.supplied) {
     if (path.empty()) {
       continue;
+    }
+    if (matches(path, R"(^[\d.]+$)") && !os::exists(path)) {
+      return fail(
+          "--{} takes a file or folder, not a version such as {}. Leave it out, and gpuready "
+          "chooses the version",
+          part, path);
     }
     auto package = probe::read_supplied(part, path, facts, wish.probing.limit);
     if (!package) {
@@ -74,6 +81,12 @@ std::string absolute_folder(const std::string& path) {
 }
 
 Result<plan::Request> make_request(const Wish& wish, const facts::Facts& facts) {
+  for (const auto& spec : wish.specs) {
+    if (!wish.description.gpus.empty() && matches(spec, R"(^\d{3,4}$)")) {
+      return fail("'{}' is not a package. A name with spaces needs quotes: --gpu \"{} {}\"", spec,
+                  wish.description.gpus.back(), spec);
+    }
+  }
   Strings lines;
   for (const auto& file : wish.requirement_files) {
     TRY_ASSIGN(const std::string text, os::read_file(file));

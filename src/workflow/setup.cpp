@@ -3,6 +3,7 @@
 #include "base/shell.hpp"
 #include "os/files.hpp"
 #include "rules/judge.hpp"
+#include "workflow/follow_up.hpp"
 
 namespace gpuready::workflow {
 
@@ -20,14 +21,12 @@ Result<Checked> check(const Description& description, const std::string& python,
     machine.environment->wants_tensorrt = options.wants_tensorrt;
   }
   Judgement judgement = rules::judge_installed(machine, facts);
+  if (python.empty()) {
+    offer_environment_here({"gpuready", "check", "--python", Wish().prefix}, judgement.findings);
+  }
   // A fix must be for the machine that was judged.
   const Strings flags = description.as_flags();
   for (Finding& finding : judgement.findings) {
-    if (finding.cause == "framework-missing" && python.empty() &&
-        os::exists(execute::journal_path(Wish().prefix))) {
-      finding.fix = {"To check the environment that setup made here:",
-                     "$ gpuready check --python " + Wish().prefix};
-    }
     for (auto& line : finding.fix) {
       if (line.starts_with("$ gpuready ") && !flags.empty()) {
         line += " " + shell_command(flags);

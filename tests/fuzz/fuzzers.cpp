@@ -177,7 +177,8 @@ void fuzz_log(std::string_view bytes) {
   RangeStream stream(file, 0, bytes.size());
   if (const auto reading = explain::read_log(stream, book)) {
     const Findings findings = explain::diagnose(*reading, {}, book, real_facts()).findings;
-    require_plain(report::explanation_text(findings, report::Detail::full, report::Colour::off));
+    require_plain(
+        report::explanation_text(findings, "", report::Detail::full, report::Colour::off));
   }
 }
 

@@ -39,7 +39,7 @@ TEST(Specs, TheUsersOwnPinsSteerTheChoice) {
 TEST(Specs, MistakesAreNamed) {
   EXPECT_THAT(error_of(plan::parse_specs({"tensorflow", "2.15"})), HasSubstr("goes with its name"));
   EXPECT_THAT(error_of(plan::parse_specs({"tensorflow=>2"})), HasSubstr("'=>2'"));
-  EXPECT_THAT(error_of(plan::parse_specs({"tensorfow"})), HasSubstr("name the framework"));
+  EXPECT_THAT(error_of(plan::parse_specs({"tensorflowjs"})), HasSubstr("name the framework"));
   EXPECT_THAT(error_of(plan::parse_specs({"tensorflow", "tensorflow-gpu"})), HasSubstr("twice"));
   EXPECT_THAT(error_of(plan::parse_specs({"torch", "pytorch"})),
               HasSubstr("PyTorch is named twice"));
@@ -75,7 +75,7 @@ TEST(Plans, KeepTheInstalledDriver) {
   EXPECT_EQ(plan.version_of("cuda").major(), 11);
   EXPECT_THAT(causes(plan.findings, Severity::note), Contains("driver-too-old"));
   EXPECT_THAT(alternatives(planned("tensorflow==2.20", machine)),
-              HasSubstr("driver is 525 or later"));
+              HasSubstr("updated the driver to 525 or later"));
 }
 
 TEST(Plans, RespectGlibc) {

@@ -207,6 +207,7 @@ TEST(ScenarioI, NoDriverServesBothOnLinux) {
   EXPECT_EQ(plan.gpus.at(0).verdict, Verdict::degraded);
   EXPECT_EQ(plan.gpus.at(1).verdict, Verdict::broken);
   EXPECT_THAT(plan.findings.at(0).fix, ElementsAre(HasSubstr("No driver serves both")));
+  EXPECT_THAT(plan.findings.at(0).evidence, ElementsAre(HasSubstr("open kernel module")));
 }
 
 TEST(ScenarioJ, NothingForFermi) {

@@ -1,0 +1,16 @@
+// Aims the commands in a fix at the environment that the user means. It is seldom the active one,
+// since none that `setup` makes needs activation.
+#pragma once
+
+#include "model/finding.hpp"
+
+namespace gpuready::workflow {
+
+// Where a framework is missing and `setup` has made an environment in the working folder, offers
+// `command`, which uses that one.
+void offer_environment_here(const Strings& command, Findings& findings);
+
+// Adds --python to each `gpuready check`, `fix` and `verify` that lacks it.
+void name_python(const std::string& python, Findings& findings);
+
+}  // namespace gpuready::workflow
