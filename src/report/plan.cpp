@@ -76,27 +76,12 @@ void add_route(const Plan& plan, Page& page) {
   }
 }
 
-}  // namespace
-
-std::string plan_text(const Plan& plan, Detail detail, Colour colour) {
-  Page page(colour);
-  if (plan.route == Plan::Route::none) {
-    page.headline(Tone::bad, "No plan", "nothing that gpuready can install would work as asked.");
-  } else {
-    add_route(plan, page);
-    page.gap();
-    size_t number = 0;
-    for (const Step& step : plan.steps) {
-      if (detail == Detail::full || !is_minor(step)) {
-        add_step(step, ++number, detail, page);
-      }
-    }
-  }
+void add_cost(const Plan& plan, Detail detail, Page& page) {
+  const char* hint = detail == Detail::brief ? " --verbose shows each command." : "";
   if (plan.route == Plan::Route::source) {
     page.gap();
     page.line(fmt::format("It works in {}, which can be deleted afterwards.{}",
-                          plan.workshop.folder,
-                          detail == Detail::brief ? " --verbose shows each command." : ""));
+                          plan.workshop.folder, hint));
     if (!plan.workshop.command.empty()) {
       page.line("To carry it out:");
       page.line("$ " + plan.workshop.command);
@@ -113,9 +98,27 @@ std::string plan_text(const Plan& plan, Detail detail, Colour colour) {
     page.line(fmt::format("About {} to download, and {} on disk{}.{}",
                           human_size(plan.total(&Step::download_size)),
                           human_size(plan.total(&Step::installed_size)),
-                          more ? ", besides what comes from NVIDIA" : "",
-                          detail == Detail::brief ? " --verbose shows each command." : ""));
+                          more ? ", besides what comes from NVIDIA" : "", hint));
   }
+}
+
+}  // namespace
+
+std::string plan_text(const Plan& plan, Detail detail, Colour colour) {
+  Page page(colour);
+  if (plan.route == Plan::Route::none) {
+    page.headline(Tone::bad, "No plan", "nothing that gpuready can install would work as asked.");
+  } else {
+    add_route(plan, page);
+    page.gap();
+    size_t number = 0;
+    for (const Step& step : plan.steps) {
+      if (detail == Detail::full || !is_minor(step)) {
+        add_step(step, ++number, detail, page);
+      }
+    }
+  }
+  add_cost(plan, detail, page);
   if (!plan.machines.empty()) {
     page.machines(plan.machines);
   }
