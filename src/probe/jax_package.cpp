@@ -43,12 +43,25 @@ void read_nvidia_needs(const Distribution& distribution, const std::string& vari
   }
 }
 
+// One list serves the plugins of every CUDA, so another CUDA's libraries are opened too. Nothing
+// calls those, nor a second file of one soname.
+bool is_never_called(const std::string& soname, const Build& build, const Tracer& tracer) {
+  const std::string component = facts::component_of(soname);
+  const std::string own = component == "nvrtc" ? fmt::format("libnvrtc.so.{}", build.cuda.major())
+                                               : os::value_of(build.sonames, component);
+  return (!own.empty() && own != soname) || tracer.find_loaded(soname) != nullptr;
+}
+
 // The plugin opens pip's libraries by their paths, and passes over any that fail.
-void preload(const std::string& folder, const Strings& import_path, Tracer& tracer) {
+void preload(const std::string& folder, const Build& build, const Strings& import_path,
+             Tracer& tracer) {
   const std::string code = os::read_text_or_empty(folder + "/__init__.py");
   for (const auto& call : capture_all(code, R"re((?m)^ +_load\((".*))re")) {
     const Strings words = capture_all(call, R"re("([^"]+)")re");
     for (size_t index = 1; index < words.size(); ++index) {
+      if (is_never_called(words[index], build, tracer)) {
+        continue;
+      }
       for (const auto& root : import_path) {
         const std::string path = fmt::format("{}/nvidia/{}/lib/{}", root, words[0], words[index]);
         if (os::is_file(path) && tracer.try_to_open(path, Need::to_list_gpu)) {
@@ -108,7 +121,7 @@ Strings trace_jax(const PythonReport& report, const facts::Facts& facts, Tracer&
   }
   const Build& build = *environment.build;
   const std::string& package = environment.framework_path;
-  preload(plugin_folder(package, build.variant), report.import_path, tracer);
+  preload(plugin_folder(package, build.variant), build, report.import_path, tracer);
   const loader::Object& binary =
       tracer.open(jax_binary(package, build), tracer.program(), Need::to_list_gpu);
   if (binary.state != Library::State::loaded) {

@@ -67,14 +67,15 @@ class Installed(Environment):
     def fix(self, *options):
         return self.gpuready("fix", "--python", self.python, "--yes", *(options or CARD))
 
-    def referee(self, code, framework):
-        """Fails unless `check` names the very files that were loaded."""
+    def referee(self, code, framework, uncalled=None):
+        """Fails unless `check` names the very files that were loaded, except in `uncalled`."""
         settings = {"LD_LIBRARY_PATH": STANDIN} | self.driver | self.settings
         check = gpuready("check", self.python, "--framework", framework, **settings)
         real = run(self.python, "-c", code, LD_DEBUG="libs", **settings)
         started = re.findall(r"calling init: (.*)", real.stderr)
         loaded = {os.path.normpath(it) for it in started if re.match(JUDGED, Path(it).name)}
-        assert loaded <= {it["path"] for it in check["libraries"]}
+        left_out = loaded - {it["path"] for it in check["libraries"]}
+        assert left_out == {it for it in loaded if Path(it).parent == uncalled}
         said = dict(line.split(" ", 1) for line in real.stdout.splitlines())
         errors = re.findall(r"(?m)^\w*Error.*", real.stderr)
         assert bool(errors) == (check["verdict"] == "broken"), (errors, check["findings"])
@@ -249,4 +250,8 @@ class TestJax(Verified):
         assert causes(environment.check(*pascal))[0] == "gpu-too-old-for-build"
         fixed = environment.fix(*pascal)
         assert (fixed["status"], fixed["check"]["framework"]["cuda"][:2]) == ("fixed", "12"), fixed
-        assert environment.referee(JAX, "jax")[0]["verdict"] == "ready"
+        # CUDA 13's libraries stay, and the plugin opens them, but calls those of CUDA 12.
+        uncalled = environment.site / "nvidia/cu13/lib"
+        check, said, loaded, _ = environment.referee(JAX, "jax", uncalled)
+        assert (check["verdict"], str(uncalled / "libcublas.so.13") in loaded) == ("ready", True)
+        assert (said["cublas"][:2], said["cufft"][:2], said["cusparse"][:3]) == ("12", "11", "125")
