@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -52,8 +53,10 @@ Result<std::unique_ptr<RandomAccess>> open_file(const std::string& path) {
 }
 
 Result<std::string> read_file(const std::string& path) {
-  const Descriptor descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
+  // Only a hint: files in /proc, and pipes, have no size.
+  text.reserve(std::min<uint64_t>(os::file_size(path).value_or(0), kLargestTextFile));
+  const Descriptor descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 16384> buffer{};
   while (descriptor.valid()) {
     const ssize_t got = read(descriptor.get(), buffer.data(), buffer.size());
@@ -73,10 +76,12 @@ Result<std::string> read_file(const std::string& path) {
 
 Strings list_directory(const std::string& path) {
   Strings names;
-  std::error_code error;
-  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
+  // std::filesystem parses each entry's whole path, which takes longer than the listing.
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    if (std::string name = std::data(entry->d_name); name != "." && name != "..") {
+      names.push_back(std::move(name));
+    }
   }
   std::ranges::sort(names);
   return names;
