@@ -15,7 +15,8 @@ struct Pipe {
 
 Pipe make_pipe();
 
-// The child's id, or minus the errno that kept it from starting. `prepare` runs in the child.
+// The child's id, or minus the errno that kept it from starting. `prepare` runs in the child, which
+// still shares our memory, so it may only make system calls.
 pid_t spawn(const Command& command, int out, int err, const std::function<void()>& prepare);
 
 void record_status(int status, Outcome& outcome);
