@@ -20,7 +20,6 @@ constexpr size_t kFatbinHeader = 16;
 constexpr size_t kEntryHeader = 48;
 constexpr size_t kScanChunk = 1U << 17U;
 constexpr size_t kMostImages = 4096;  // in one fatbin
-constexpr size_t kMostImagesInAll = 1'000'000;
 
 constexpr uint16_t kPtx = 1;
 constexpr uint16_t kMachineCode = 2;
@@ -181,14 +180,17 @@ Result<std::string> read_ptx(RandomAccess& file, uint64_t fatbin, size_t image) 
   }
 }
 
-Result<> scan_fatbins(Lookahead& input, uint64_t length, PtxSource ptx,
-                      const FatbinVisitor& visit) {
+Result<> scan_fatbins(Lookahead& input, uint64_t length, PtxSource ptx, const FatbinVisitor& visit,
+                      uint64_t until) {
   const uint64_t end = input.position() + length;
   // Fatbins mostly follow one another, so a large read pays only once a small one has failed.
   size_t window = kFatbinHeader;
   size_t image_count = 0;
   while (input.position() + kFatbinHeader + kEntryHeader <= end) {
     TRY(input.advance((kAlignment - input.position() % kAlignment) % kAlignment));
+    if (input.position() >= until) {
+      break;
+    }
     TRY_ASSIGN(const std::string_view bytes, input.peek(window));
     if (bytes.size() < kFatbinHeader) {
       return fail("it is cut off");

@@ -1,31 +1,26 @@
 #include "binary/inspect.hpp"
 
-#include <future>
-
 #include "archive/package.hpp"
 #include "base/bytes.hpp"
 #include "binary/packaged.hpp"
 #include "binary/pe.hpp"
 #include "binary/ptx.hpp"
+#include "binary/section_scan.hpp"
 #include "os/files.hpp"
 
 namespace gpuready::binary {
 namespace {
 
-constexpr std::string_view kMainSection = ".nv_fatbin";
 constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
 // cuFFT has a lone fatbin in the main section, and its real kernels among its data.
 constexpr int kEnoughToJudge = 4;
-constexpr uint64_t kWorthAThread = 4U << 20U;
-constexpr size_t kMostScanThreads = 4;
 
-// PE cuts a name to eight letters.
-bool is_main(const std::string& section) {
-  return section == kMainSection || section == kMainSection.substr(0, 8);
+bool any_section(const std::string& /*name*/) {
+  return true;
 }
 
 bool holds_own_kernels(const std::string& section) {
-  return is_main(section) || has(Strings{".rodata", ".lrodata", ".rdata", ""}, section);
+  return is_fatbin_section(section) || has(Strings{".rodata", ".lrodata", ".rdata", ""}, section);
 }
 
 // Each is scanned, so sections that overlap could make a small file take hours.
@@ -48,44 +43,17 @@ Result<std::vector<Section>> sections_of(RandomAccess& file) {
   return without_overlap(std::move(sections), file.size());
 }
 
-Result<> visit_extent(RandomAccess& file, Extent extent, PtxSource ptx,
-                      const FatbinVisitor& visit) {
-  RangeStream stream(file, 0, extent.offset + extent.size);
-  Lookahead input(stream);
-  TRY(input.advance(extent.offset));
-  return scan_fatbins(input, extent.size, ptx, visit);
-}
-
-Result<Kernels> scan_extent(RandomAccess& file, Extent extent, PtxSource ptx) {
-  Kernels kernels;
-  TRY(visit_extent(file, extent, ptx,
-                   [&](uint64_t, Kernels::Images images) { kernels.add(std::move(images)); }));
-  return kernels;
-}
-
-// Several threads read `file` at once, which a file on disk allows.
 template <typename Wanted>
-Result<> scan_sections(RandomAccess& file, std::vector<Section> sections, PtxSource ptx,
-                       Wanted wanted, Binary& binary) {
-  if (sections.empty()) {  // stripped of its section table
+Result<> add_kernels(RandomAccess& file, std::vector<Section> sections, PtxSource ptx,
+                     Wanted wanted, Binary& binary) {
+  if (sections.empty()) {  // a bare fatbin, or a file stripped of its section table
     sections.push_back({"", {0, file.size()}, true});
   }
-  std::vector<std::pair<std::string, std::future<Result<Kernels>>>> scans;
-  size_t threads = 0;
-  for (const Section& section : sections) {
-    if (section.holds_data && wanted(section.name)) {
-      const bool apart = section.extent.size >= kWorthAThread && ++threads <= kMostScanThreads;
-      scans.emplace_back(section.name,
-                         std::async(apart ? std::launch::async : std::launch::deferred, scan_extent,
-                                    std::ref(file), section.extent, ptx));
-    }
-  }
-  for (auto& [name, scan] : scans) {
-    TRY_ASSIGN(const Kernels kernels, scan.get());
-    if (!kernels.empty()) {
-      binary.sections[name].add(kernels);
-    }
-  }
+  std::erase_if(sections, [&](const Section& section) {
+    return !section.holds_data || !wanted(section.name);
+  });
+  TRY_ASSIGN(auto found, scan_sections(file, sections, ptx));
+  binary.sections.merge(found);
   return {};
 }
 
@@ -138,13 +106,13 @@ Result<std::vector<Binary>> inspect(const std::string& path) {
     if (!fits(16, field<uint64_t>(head, 8), file->size())) {
       return fail("it is cut off");
     }
-    TRY_ASSIGN(binary.sections[""], scan_extent(*file, {0, file->size()}, PtxSource::text));
+    TRY(add_kernels(*file, {}, PtxSource::text, any_section, binary));
     if (binary.kernels().empty() && field<uint64_t>(head, 8) > 0) {
       return fail("it is a damaged fatbin");
     }
   } else if (kElfMagic.starts_with(head.substr(0, kElfMagic.size())) || head.starts_with("MZ")) {
     TRY_ASSIGN(const auto sections, read_tables(*file, binary));
-    TRY(scan_sections(*file, sections, PtxSource::text, [](const auto&) { return true; }, binary));
+    TRY(add_kernels(*file, sections, PtxSource::text, any_section, binary));
   } else {
     return fail("it is not an ELF file, a DLL, a fatbin, a wheel or a conda package");
   }
@@ -166,12 +134,12 @@ Result<Kernels> read_kernels(const std::string& path, Dispatch dispatch) {
   TRY_ASSIGN(const auto sections, sections_of(*file));
   Binary binary;
   if (dispatch == Dispatch::every_fatbin) {
-    TRY(scan_sections(*file, sections, PtxSource::text, holds_own_kernels, binary));
+    TRY(add_kernels(*file, sections, PtxSource::text, holds_own_kernels, binary));
     return binary.kernels();
   }
-  TRY(scan_sections(*file, sections, PtxSource::header, is_main, binary));
+  TRY(add_kernels(*file, sections, PtxSource::header, is_fatbin_section, binary));
   if (const int count = binary.kernels().fatbin_count(); count > 0 && count < kEnoughToJudge) {
-    TRY(scan_sections(*file, sections, PtxSource::header, std::not_fn(is_main), binary));
+    TRY(add_kernels(*file, sections, PtxSource::header, std::not_fn(is_fatbin_section), binary));
   }
   return binary.kernels();
 }

@@ -133,10 +133,11 @@ TEST_F(Binaries, FindsFatbinsInLargeSectionsThatAreFullOfTheirMagicsBytes) {
   EXPECT_EQ(library.sections.at(".rodata").groups(), (Groups{{"sm_80", 1}}));
 }
 
-TEST_F(Binaries, CountsEachFatbinOfALargeSectionOnceAndNoneInsideAnother) {
+TEST_F(Binaries, CountsEachFatbinOnceWhereverALargeSectionIsCut) {
   const std::string small = fatbin(entry(2, 80, 0, "b"));
   const std::string filler(5U << 20U, 'x');
   const std::string many = filler + small + small + small + small + filler;
+  // The cut is in the middle, so it passes every aligned place in a fatbin.
   for (size_t padding = 0; padding < 2 * small.size(); padding += 16) {
     make_library("", std::string(padding, 'x') + many);
     EXPECT_EQ(only("libk.so").kernels().groups(), (Groups{{"sm_80", 4}})) << padding;
