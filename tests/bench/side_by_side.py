@@ -14,8 +14,10 @@ import small_environment
 from explain_bench import blocks
 from refereeing import RTX_3090, micromamba, path_with, set_up, work_folder
 from saved_machines import machine, save
-from support import CUDA, GPUREADY, STANDIN, TOOLS, gpuready, nvcc, run, variables
+from support import CUDA, ROOT, STANDIN, TOOLS, gpuready, nvcc, run, variables
 
+# The program that users get. It starts faster than one that loads its libraries.
+GPUREADY = ROOT / "dist/gpuready"
 DRIVER = RTX_3090 | {"LD_LIBRARY_PATH": STANDIN}
 LIST_GPUS = "import tensorflow as tf; assert tf.config.list_physical_devices('GPU')"
 
