@@ -66,9 +66,10 @@ class Deducer {
     if (!text("gpu_minor").empty()) {
       set("gpu", text("gpu_major") + "." + text("gpu_minor"));
     }
-    if (const auto named = facts::describe_gpu(facts_, text("gpu_name"));
-        !text("gpu_name").empty() && named) {
-      set("gpu", named->capability);
+    if (!text("gpu_name").empty()) {
+      if (const auto named = facts::describe_gpu(facts_, text("gpu_name"))) {
+        set("gpu", named->capability);
+      }
     }
     const Version capability = version("gpu");
     if (!capability.known()) {
