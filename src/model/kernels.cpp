@@ -40,7 +40,7 @@ const Target* best_image(const Kernels::Images& images, const Version& gpu) {
 
 Result<Target> Target::parse(std::string_view text) {
   const auto groups =
-      match_groups(text, R"(^(sm|compute|lto)_(\d{2,3})([af]?)(?:@(\d{1,5})\.(\d{1,5}))?$)");
+      match_groups(text, R"(^(sm|compute|lto)_([1-9]\d\d?)([af]?)(?:@(\d{1,5})\.(\d{1,5}))?$)");
   if (!groups) {
     return fail("'{}' is not a GPU target such as sm_86 or compute_90", text);
   }
@@ -88,7 +88,7 @@ Result<Kernels> Kernels::from_groups(const std::map<std::string, int>& groups) {
   Kernels kernels;
   int64_t total = 0;
   for (const auto& [names, count] : groups) {
-    if (count < 1 || count > 1'000'000) {
+    if (count < 1) {
       return fail("{} is not a possible number of fatbins", count);
     }
     Images images;
@@ -110,7 +110,7 @@ std::map<std::string, int> Kernels::groups() const {
   for (const auto& [images, count] : fatbins_) {
     Strings names;
     std::ranges::transform(images, std::back_inserter(names), &Target::name_with_ptx_version);
-    groups[join(names, " ")] = count;
+    groups[join(names, " ")] += count;
   }
   return groups;
 }

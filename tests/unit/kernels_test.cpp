@@ -46,6 +46,21 @@ TEST(Kernels, TheDriverCompilesTheNewestPtxThatFits) {
   EXPECT_EQ(kernels.coverage(Version("8.6")).newest_ptx, Version("7.8"));
 }
 
+TEST(Kernels, WhatIsReadCanBeStoredAndReadAgain) {
+  using Groups = std::map<std::string, int>;
+  const auto stored = [](const Groups& groups) {
+    const Groups once = value(Kernels::from_groups(groups)).groups();
+    return value(Kernels::from_groups(once)).groups();
+  };
+  EXPECT_EQ(stored({{"sm_70 sm_75", 600'000}, {"sm_75 sm_70", 600'000}}),
+            (Groups{{"sm_70 sm_75", 1'200'000}}));
+  EXPECT_EQ(stored({{"compute_70@0.1", 1}, {"compute_70", 2}}), (Groups{{"compute_70", 3}}));
+  for (const char* name : {"sm_08", "sm_000", "compute_009"}) {
+    EXPECT_FALSE(Kernels::from_groups({{name, 1}})) << name;
+  }
+  EXPECT_FALSE(Kernels::from_groups({{"sm_70", 10'000'001}}));
+}
+
 TEST(VisibleGpus, FollowsCudasRules) {
   const std::vector<Gpu> gpus{{.uuid = "GPU-aa11"}, {.uuid = "GPU-ab22"}, {.uuid = "GPU-cc33"}};
   const auto visible = [&](const char* setting) {
