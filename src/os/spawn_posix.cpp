@@ -36,6 +36,8 @@ pid_t spawn(const Command& command, int out, int err, const std::function<void()
   const auto envp = pointers(variables);
   Pipe failure = make_pipe();
   // After fork, each page that any of our threads writes is copied: a tenth of check's time.
+  // posix_spawn cannot make the child end with us.
+  // NOLINTBEGIN(bugprone-unsafe-functions, clang-analyzer-*.vfork, clang-analyzer-unix.Vfork)
   const pid_t child = vfork();
   if (child < 0) {
     return -errno;
@@ -51,6 +53,7 @@ pid_t spawn(const Command& command, int out, int err, const std::function<void()
     const int error = errno;
     _exit(write(failure.write.get(), &error, sizeof error) > 0 ? 127 : 126);
   }
+  // NOLINTEND(bugprone-unsafe-functions, clang-analyzer-*.vfork, clang-analyzer-unix.Vfork)
   failure.write.close();
   int error = 0;
   if (read(failure.read.get(), &error, sizeof error) == sizeof error) {
