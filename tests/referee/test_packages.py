@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 
 import pytest
@@ -60,7 +61,8 @@ def test_pip_gives_a_program_that_sets_up_tensorflow(folder, source):
     program = folder / "tool/bin/gpuready"
     settings = {"cwd": folder, "PATH": path_with(folder, TOOLS / "uv"), "check": True}
     text = run(program, "setup", "tensorflow", "--gpu", "RTX 3090", "--yes", **settings).stdout
-    assert text.endswith(f"run:\n  gpuready verify --python {folder}/gpu-env/bin/python\n")
+    pasted = shlex.split(text.splitlines()[-1])
+    assert pasted == ["gpuready", "verify", "--python", f"{folder}/gpu-env/bin/python"]
     script = "import tensorflow as tf; assert tf.config.list_physical_devices('GPU')"
     run(
         folder / "gpu-env/bin/python", "-c", script, LD_LIBRARY_PATH=STANDIN, **RTX_3090, **settings
