@@ -39,11 +39,9 @@ bool is_opened(const Package& package, const Candidate& candidate) {
          });
 }
 
-bool is_needed_by(const Packages& packages, const Package& package) {
-  return std::ranges::any_of(packages, [&](const Package* other) {
-    return std::ranges::any_of(
-        other->needs, [&](const auto& soname) { return package.libraries.contains(soname); });
-  });
+// No rule judges NVRTC, so the facts list none of its files.
+std::string library_folder(const Package& package) {
+  return package.name == "nvidia-cuda-nvrtc-cu12" ? "nvidia/cuda_nvrtc/lib" : package.folder;
 }
 
 // A monolithic build has only the second.
@@ -77,9 +75,10 @@ void add_library_links(const Choice& choice, std::vector<Step>& steps) {
   const auto sibling = std::ranges::find_if(candidate.toolkit, [&](const Package* package) {
     return has(packages, package) && searched(package);
   });
+  // Anywhere else, what they load in turn, such as nvJitLink and NVRTC, must lie beside them.
   for (const Package* package :
        sibling == candidate.toolkit.end() ? candidate.toolkit : Packages()) {
-    if (is_needed_by(packages, *package)) {
+    if (!library_folder(*package).empty()) {
       add_once(packages, package);
     }
   }
@@ -96,7 +95,8 @@ void add_library_links(const Choice& choice, std::vector<Step>& steps) {
   const bool links_all = candidate.asked.extrapolated ||
                          (candidate.tensorrt != nullptr && !searched(candidate.tensorrt));
   for (const Package* package : packages) {
-    const std::string from = normal_path(join_path(root_of(*package, chain), package->folder));
+    const std::string from =
+        normal_path(join_path(root_of(*package, chain), library_folder(*package)));
     if (from != normal_path(folder) && (links_all || !searched(package))) {
       steps.push_back(
           {.kind = Step::Kind::link,

@@ -75,6 +75,22 @@ TEST(SourcePlans, ACpuWithoutAvxGetsABuildWithoutIt) {
   EXPECT_THAT(step->env.at("CC_OPT_FLAGS"), AllOf(HasSubstr("x86-64"), Not(HasSubstr("avx"))));
 }
 
+TEST(OwnWheels, OneThatSearchesOnlyItsOwnFolderGetsWhatTheLibrariesLoadInTurn) {
+  plan::Request request = asked({"/wheels/tensorflow-2.21.0-cp313-cp313-linux_x86_64.whl"});
+  request.wheel = *std::ranges::find(real_facts().releases, Version("2.21.0"),
+                                     [](const auto& release) { return release.build.version; });
+  for (auto& binary : request.wheel->binaries) {
+    binary.searches = {"tensorflow"};
+  }
+  Strings linked;
+  for (const Step& step : planned(request, described({"T4"})).steps) {
+    if (step.kind == Step::Kind::link && step.path.ends_with("/tensorflow")) {
+      linked.push_back(capture(step.target, R"(/nvidia/(\w+)/lib$)"));
+    }
+  }
+  EXPECT_THAT(linked, testing::IsSupersetOf({"cusolver", "nvjitlink", "cuda_nvrtc"}));
+}
+
 TEST(TensorRtSign, IsFoundAcrossTheEdgeOfAChunk) {
   const Scratch scratch;
   for (const size_t before : {0UL, (1UL << 20U) - 9, 3UL << 20U}) {
