@@ -14,6 +14,7 @@ T field(std::string_view bytes, uint64_t offset) {
     return 0;
   }
   uint64_t value = 0;
+#pragma GCC unroll 8  // which makes it one load
   for (size_t i = 0; i < sizeof(T); ++i) {
     value |= uint64_t{static_cast<unsigned char>(bytes[offset + i])} << (8 * i);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,11 +21,23 @@ class Pinned {
   virtual ~Pinned() = default;
 };
 
+// Part of a file, seen where the system caches it.
+class Mapping : public Pinned {
+ public:
+  [[nodiscard]] virtual std::string_view bytes() const = 0;
+  // False once a part could not be read, and zeros were seen in its place.
+  [[nodiscard]] virtual bool intact() const = 0;
+  // Stops the pages that were seen from counting as the program's memory. They stay readable.
+  virtual void release() = 0;
+};
+
 class RandomAccess : public Pinned {
  public:
   [[nodiscard]] virtual uint64_t size() const = 0;
   // Fills all of `buffer`, or fails.
   virtual Result<> read_into(uint64_t offset, std::span<char> buffer) = 0;
+  // Null means that the bytes have to be read.
+  virtual std::unique_ptr<Mapping> map(uint64_t /*offset*/, size_t /*length*/) { return nullptr; }
 
   Result<std::string> read_at(uint64_t offset, uint64_t length);
   // As much of `length` as there is.
@@ -57,15 +70,22 @@ class RangeStream final : public Stream {
   uint64_t left_;
 };
 
-// Lets a parser look at a stream's next bytes before it moves on.
-class Lookahead {
+// Lets a parser look at the next bytes before it moves on.
+class Cursor : public Pinned {
+ public:
+  // At least `count` bytes unless the input ends. Valid until the next call.
+  virtual Result<std::string_view> peek(size_t count) = 0;
+  virtual Result<> advance(uint64_t count) = 0;
+  [[nodiscard]] virtual uint64_t position() const = 0;
+};
+
+class Lookahead final : public Cursor {
  public:
   explicit Lookahead(Stream& stream) : stream_(stream) {}
 
-  // At least `count` bytes unless the stream ends. Valid until the next call.
-  Result<std::string_view> peek(size_t count);
-  Result<> advance(uint64_t count);
-  [[nodiscard]] uint64_t position() const { return position_; }
+  Result<std::string_view> peek(size_t count) override;
+  Result<> advance(uint64_t count) override;
+  [[nodiscard]] uint64_t position() const override { return position_; }
 
  private:
   Stream& stream_;

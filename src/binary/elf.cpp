@@ -1,5 +1,7 @@
 #include "binary/elf.hpp"
 
+#include <set>
+
 #include "base/bytes.hpp"
 #include "binary/elf_layout.hpp"
 
@@ -170,6 +172,7 @@ Result<Symbols> read_symbols(RandomAccess& file) {
   }
 
   Symbols symbols;
+  symbols.defined.reserve(entries.size() / 24);
   uint64_t total = 0;
   for (uint64_t i = 1; i < entries.size() / 24; ++i) {
     std::string name(name_at(names, field<uint32_t>(entries, i * 24), kLongestName));

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "base/stream.hpp"
@@ -54,7 +54,7 @@ Result<std::vector<Section>> read_sections(RandomAccess& file);
 std::vector<Extent> extents_of_tables(std::string_view head);
 
 struct Symbols {
-  std::set<std::string> defined;
+  std::unordered_set<std::string> defined;
   std::map<std::string, Strings> wanted_from;  // by soname, for versioned symbols alone
   Strings wanted_from_any;
 };

@@ -5,6 +5,7 @@
 
 #include "binary/fatbin.hpp"
 
+#include <array>
 #include <optional>
 
 #include "archive/decompress.hpp"
@@ -19,7 +20,8 @@ constexpr size_t kAlignment = 8;
 constexpr size_t kFatbinHeader = 16;
 constexpr size_t kEntryHeader = 48;
 constexpr size_t kScanChunk = 1U << 17U;
-constexpr size_t kMostImages = 4096;  // in one fatbin
+constexpr size_t kUsualImages = 8;  // in one fatbin
+constexpr size_t kMostImages = 4096;
 
 constexpr uint16_t kPtx = 1;
 constexpr uint16_t kMachineCode = 2;
@@ -30,7 +32,8 @@ constexpr uint64_t kZstdFlag = 0x8000;
 constexpr uint64_t kExactFlag = 0x100000;
 constexpr uint64_t kFamilyFlag = 0x200000;
 
-constexpr size_t kPtxPreamble = 2048;
+// How far into PTX its directives are sought: as nvcc writes it, then with longer comments.
+constexpr std::array<size_t, 2> kPtxPreambles{320, 2048};
 // zstd yields nothing until it has a whole block.
 constexpr size_t kZstdBlock = (1U << 17U) + 64;
 
@@ -67,18 +70,18 @@ std::optional<Entry> parse_entry(std::string_view bytes, uint64_t room) {
   return entry;
 }
 
-Result<std::string> ptx_preamble(Lookahead& input, const Entry& entry) {
+Result<std::string> ptx_preamble(Cursor& input, const Entry& entry, size_t size) {
   const bool zstd = (entry.flags & kZstdFlag) != 0;
   const bool lz4 = (entry.flags & kLz4Flag) != 0;
   const auto length = std::min<uint64_t>({entry.payload_size,
                                           zstd || lz4 ? entry.compressed_size : entry.payload_size,
-                                          zstd ? kZstdBlock : 2 * kPtxPreamble});
+                                          zstd ? kZstdBlock : 2 * size});
   TRY_ASSIGN(std::string_view payload, input.peek(length));
   payload = payload.substr(0, length);
   if (zstd) {
-    return archive::zstd_prefix(payload, kPtxPreamble);
+    return archive::zstd_prefix(payload, size);
   }
-  return lz4 ? archive::lz4_prefix(payload, kPtxPreamble) : std::string(payload);
+  return lz4 ? archive::lz4_prefix(payload, size) : std::string(payload);
 }
 
 // What follows a directive that starts a line, up to its end. Moves `text` past it. By hand, since
@@ -106,9 +109,20 @@ std::optional<Target> target_in_ptx(std::string_view text) {
   return target ? std::optional(*target) : std::nullopt;
 }
 
+Result<Target> true_target(Cursor& input, const Entry& entry) {
+  for (const size_t size : kPtxPreambles) {
+    TRY_ASSIGN(const std::string text, ptx_preamble(input, entry, size));
+    if (const auto target = target_in_ptx(text)) {
+      return *target;
+    }
+  }
+  return entry.target;
+}
+
 // Empty if the entries are not what a fatbin holds.
-Result<Kernels::Images> read_entries(Lookahead& input, uint64_t size, PtxSource ptx) {
+Result<Kernels::Images> read_entries(Cursor& input, uint64_t size, PtxSource ptx) {
   Kernels::Images images;
+  images.reserve(kUsualImages);
   while (size > 0) {
     TRY_ASSIGN(const std::string_view header, input.peek(kEntryHeader));
     auto entry = parse_entry(header, size);
@@ -117,8 +131,7 @@ Result<Kernels::Images> read_entries(Lookahead& input, uint64_t size, PtxSource 
     }
     TRY(input.advance(entry->header_size));
     if (entry->kind == kPtx && ptx == PtxSource::text) {
-      TRY_ASSIGN(const std::string text, ptx_preamble(input, *entry));
-      entry->target = target_in_ptx(text).value_or(entry->target);
+      TRY_ASSIGN(entry->target, true_target(input, *entry));
     }
     if (entry->kind == kPtx || entry->kind == kMachineCode || entry->kind == kLto) {
       images.push_back(entry->target);
@@ -180,7 +193,7 @@ Result<std::string> read_ptx(RandomAccess& file, uint64_t fatbin, size_t image) 
   }
 }
 
-Result<> scan_fatbins(Lookahead& input, uint64_t length, PtxSource ptx, const FatbinVisitor& visit,
+Result<> scan_fatbins(Cursor& input, uint64_t length, PtxSource ptx, const FatbinVisitor& visit,
                       uint64_t until) {
   const uint64_t end = input.position() + length;
   // Fatbins mostly follow one another, so a large read pays only once a small one has failed.

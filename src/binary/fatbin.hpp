@@ -21,7 +21,7 @@ using FatbinVisitor = std::function<void(uint64_t position, Kernels::Images imag
 
 // Finds every fatbin that starts at a multiple of 8 in the rest of the input, `length` bytes.
 // What only looks like the start of one is passed over, as is one that starts at `until` or later.
-Result<> scan_fatbins(Lookahead& input, uint64_t length, PtxSource ptx, const FatbinVisitor& visit,
+Result<> scan_fatbins(Cursor& input, uint64_t length, PtxSource ptx, const FatbinVisitor& visit,
                       uint64_t until = UINT64_MAX);
 
 }  // namespace gpuready::binary

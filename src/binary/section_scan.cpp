@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
+
+#include "binary/file_cursor.hpp"
 
 namespace gpuready::binary {
 namespace {
@@ -21,9 +24,7 @@ struct Piece {
 // The fatbins that start in `part` of a section. The last may run on past it.
 Result<Piece> scan_piece(RandomAccess& file, Extent section, Extent part, PtxSource ptx) {
   const uint64_t end = section.offset + section.size;
-  RangeStream stream(file, 0, end);
-  Lookahead input(stream);
-  TRY(input.advance(part.offset));
+  FileCursor input(file, part.offset, end);
   Piece piece;
   const auto keep = [&](uint64_t position, Kernels::Images images) {
     piece.first_fatbin = std::min(piece.first_fatbin, position);
@@ -31,6 +32,7 @@ Result<Piece> scan_piece(RandomAccess& file, Extent section, Extent part, PtxSou
     piece.kernels.add(std::move(images));
   };
   TRY(scan_fatbins(input, end - part.offset, ptx, keep, part.offset + part.size));
+  TRY(input.confirm());
   piece.read_to = input.position();
   return piece;
 }
@@ -38,9 +40,10 @@ Result<Piece> scan_piece(RandomAccess& file, Extent section, Extent part, PtxSou
 // Where fatbins follow one another, one reader skips from header to header faster than several.
 std::vector<Extent> parts_of(const Section& section) {
   const auto [offset, size] = section.extent;
-  const uint64_t count = is_fatbin_section(section.name)
-                             ? 1
-                             : std::clamp<uint64_t>(size / kWorthAThread, 1, kMostPieces);
+  static const uint64_t most =
+      std::clamp<uint64_t>(std::thread::hardware_concurrency(), 2, kMostPieces);
+  const uint64_t count =
+      is_fatbin_section(section.name) ? 1 : std::clamp<uint64_t>(size / kWorthAThread, 1, most);
   std::vector<Extent> parts;
   parts.reserve(count);
   for (uint64_t index = 0; index < count; ++index) {
@@ -79,10 +82,9 @@ bool is_fatbin_section(const std::string& name) {
 
 Result<> visit_extent(RandomAccess& file, Extent extent, PtxSource ptx,
                       const FatbinVisitor& visit) {
-  RangeStream stream(file, 0, extent.offset + extent.size);
-  Lookahead input(stream);
-  TRY(input.advance(extent.offset));
-  return scan_fatbins(input, extent.size, ptx, visit);
+  FileCursor input(file, extent.offset, extent.offset + extent.size);
+  TRY(scan_fatbins(input, extent.size, ptx, visit));
+  return input.confirm();
 }
 
 Result<std::map<std::string, Kernels>> scan_sections(RandomAccess& file,

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/path.hpp"
+#include "binary/buffered_file.hpp"
 #include "os/files.hpp"
 
 namespace gpuready::loader {
@@ -22,7 +23,10 @@ bool try_file(Object& object, const std::string& path, const std::string& rule) 
   object.path = path;
   object.real_path = os::real_path(path);
   object.rule = rule;
-  auto elf = file.and_then([](const auto& opened) { return binary::read_elf(*opened); });
+  auto elf = file.and_then([](const auto& opened) {
+    binary::BufferedFile buffered(*opened);
+    return binary::read_elf(buffered);
+  });
   object.state = elf ? State::loaded : State::damaged;
   if (elf) {
     object.elf = std::move(*elf);

@@ -23,6 +23,20 @@ Enum enum_for(const std::array<std::string_view, 3>& names, std::string_view nam
   return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
 }
 
+// These two move `text` past what they take.
+std::string_view take_run(std::string_view& text, char first, char last) {
+  const std::string_view run(
+      text.begin(), std::ranges::find_if(text, [&](char c) { return c < first || c > last; }));
+  text.remove_prefix(run.size());
+  return run;
+}
+
+bool take_mark(std::string_view& text, char mark) {
+  const bool found = text.starts_with(mark);
+  text.remove_prefix(found ? 1 : 0);
+  return found;
+}
+
 // The driver takes machine code if it can, else the PTX for the newest GPU.
 const Target* best_image(const Kernels::Images& images, const Version& gpu) {
   const Target* best = nullptr;
@@ -38,15 +52,28 @@ const Target* best_image(const Kernels::Images& images, const Version& gpu) {
 
 }  // namespace
 
+// By hand, since the facts and a framework's PTX name thousands of targets.
 Result<Target> Target::parse(std::string_view text) {
-  const auto groups =
-      match_groups(text, R"(^(sm|compute|lto)_([1-9]\d\d?)([af]?)(?:@(\d{1,5})\.(\d{1,5}))?$)");
-  if (!groups) {
+  std::string_view rest = text;
+  const std::string_view prefix = take_run(rest, 'a', 'z');
+  const bool parted = take_mark(rest, '_');
+  const std::string_view arch = take_run(rest, '0', '9');
+  const std::string_view suffix = take_run(rest, 'a', 'z');
+  const bool versioned = take_mark(rest, '@');
+  const std::string_view major = versioned ? take_run(rest, '0', '9') : "0";
+  const bool dotted = !versioned || take_mark(rest, '.');
+  const std::string_view minor = versioned ? take_run(rest, '0', '9') : "0";
+  const auto sized = [](std::string_view digits, size_t least, size_t most) {
+    return digits.size() >= least && digits.size() <= most;
+  };
+  if (!rest.empty() || !parted || !dotted || std::ranges::count(kPrefixes, prefix) == 0 ||
+      std::ranges::count(kSuffixes, suffix) == 0 || !sized(arch, 2, 3) || arch.starts_with('0') ||
+      !sized(major, 1, 5) || !sized(minor, 1, 5)) {
     return fail("'{}' is not a GPU target such as sm_86 or compute_90", text);
   }
-  const auto number = [&](size_t index) { return parse_int((*groups)[index]).value_or(0); };
-  return Target{enum_for<Kind>(kPrefixes, (*groups)[0]), number(1),
-                enum_for<Reach>(kSuffixes, (*groups)[2]), number(3), number(4)};
+  const auto number = [](std::string_view digits) { return parse_int(digits).value_or(0); };
+  return Target{enum_for<Kind>(kPrefixes, prefix), number(arch), enum_for<Reach>(kSuffixes, suffix),
+                number(major), number(minor)};
 }
 
 std::string Target::name() const {

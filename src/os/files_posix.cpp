@@ -5,9 +5,11 @@
 #include <array>
 #include <filesystem>
 
+#include "base/bytes.hpp"
 #include "base/path.hpp"
 #include "os/descriptor.hpp"
 #include "os/files.hpp"
+#include "os/mapping_posix.hpp"
 
 namespace gpuready::os {
 namespace {
@@ -31,6 +33,10 @@ class File final : public RandomAccess {
       buffer = buffer.subspan(static_cast<size_t>(got));
     }
     return {};
+  }
+
+  std::unique_ptr<Mapping> map(uint64_t offset, size_t length) override {
+    return fits(offset, length, size_) ? map_part(descriptor_.get(), offset, length) : nullptr;
   }
 
  private:

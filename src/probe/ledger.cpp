@@ -1,6 +1,7 @@
 #include "probe/ledger.hpp"
 
 #include "base/path.hpp"
+#include "binary/buffered_file.hpp"
 #include "facts/tensorflow.hpp"
 #include "os/files.hpp"
 #include "probe/library_files.hpp"
@@ -56,7 +57,8 @@ Library library_of(const Object& object) {
   library.state = object.state;
   // ".." after a link to a folder cannot be dropped as text.
   const std::string normal = normal_path(object.path);
-  library.path = os::real_path(normal) == object.real_path ? normal : object.path;
+  library.path =
+      normal == object.path || os::real_path(normal) == object.real_path ? normal : object.path;
   library.found_by = object.rule;
   library.needed_by = object.requester != nullptr ? file_name(object.requester->path) : "";
   library.problem = object.problem;
@@ -155,7 +157,8 @@ void Ledger::check_symbols(const Object& object, const Object& provider, const s
 const Result<binary::Symbols>& Ledger::symbols_of(const Object& object) {
   if (!symbols_.contains(object.real_path)) {
     symbols_.emplace(object.real_path, os::open_file(object.path).and_then([](const auto& file) {
-      return kOnWindows ? binary::read_pe_symbols(*file) : binary::read_symbols(*file);
+      binary::BufferedFile buffered(*file);
+      return kOnWindows ? binary::read_pe_symbols(buffered) : binary::read_symbols(buffered);
     }));
   }
   return symbols_.at(object.real_path);

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "facts/tensorflow.hpp"

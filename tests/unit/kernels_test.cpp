@@ -61,6 +61,19 @@ TEST(Kernels, WhatIsReadCanBeStoredAndReadAgain) {
   EXPECT_FALSE(Kernels::from_groups({{"sm_70", 10'000'001}}));
 }
 
+TEST(Targets, AreReadOnlyAsNvccNamesThem) {
+  for (const char* name :
+       {"sm_35", "sm_120a", "lto_50", "compute_100f@8.8", "compute_90@12345.10"}) {
+    EXPECT_EQ(value(Target::parse(name)).name_with_ptx_version(), name);
+  }
+  for (const char* name :
+       {"",       "_80",     "sm",       "sm80",     "sm_",         "sm_8",          "sm_1000",
+        "sm_80b", "sm_80af", "SM_80",    "gfx_90",   " sm_80",      "sm_80\n",       "sm_80.1",
+        "sm_80@", "sm_80@7", "sm_80@7.", "sm_80@.1", "sm_80@7.1.1", "sm_80@123456.1"}) {
+    EXPECT_THAT(error_of(Target::parse(name)), HasSubstr("is not a GPU target")) << name;
+  }
+}
+
 TEST(VisibleGpus, FollowsCudasRules) {
   const std::vector<Gpu> gpus{{.uuid = "GPU-aa11"}, {.uuid = "GPU-ab22"}, {.uuid = "GPU-cc33"}};
   const auto visible = [&](const char* setting) {

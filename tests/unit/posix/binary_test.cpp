@@ -122,6 +122,18 @@ TEST_F(Binaries, ReadsPtxDirectivesInAnyLayoutButNotFromComments) {
             (Groups{{"compute_61@6.4", 1}, {"compute_52@7.0", 1}, {"compute_120", 1}}));
 }
 
+TEST_F(Binaries, ReadsPtxDirectivesAfterACommentOfAnyUsualLength) {
+  std::string fatbins;
+  for (size_t length = 0; length < 1800; length += 9) {
+    const std::string text = fmt::format("//{:x<{}}\n.version 8.7\n.target sm_120a\n", "", length);
+    fatbins += fatbin(entry(1, 80, 0, text) + entry(1, 80, 0x2000, lz4(text)) +
+                      entry(1, 80, 0x8000, zstd(text)));
+  }
+  make_library(fatbins, "");
+  EXPECT_EQ(only("libk.so").kernels().groups(),
+            (Groups{{"compute_120a@8.7 compute_120a@8.7 compute_120a@8.7", 200}}));
+}
+
 TEST_F(Binaries, FindsFatbinsInLargeSectionsThatAreFullOfTheirMagicsBytes) {
   std::string noise;
   while (noise.size() < (5U << 20U)) {
