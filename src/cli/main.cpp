@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <new>
 
 #include "cli/commands.hpp"
 #include "os/system.hpp"
@@ -8,6 +9,7 @@
 
 int main(int argc, char** argv) {
   using namespace gpuready;
+  os::tune_allocator();
   try {
     const Strings words = os::arguments(argc, argv);
     if (words.size() == 3 && words[0] == probe::kDriverChildFlag) {
@@ -19,6 +21,9 @@ int main(int argc, char** argv) {
       std::_Exit(0);
     }
     return static_cast<int>(cli::run(words));
+  } catch (const std::bad_alloc&) {
+    os::print_err("gpuready: out of memory. Free some, or raise the limit if one is set.\n");
+    return static_cast<int>(cli::Exit::undecided);
   } catch (const std::exception& error) {
     os::print_err("gpuready: internal error: ");
     os::print_err(error.what());

@@ -12,6 +12,9 @@ namespace gpuready::os {
 
 using Variables = std::map<std::string, std::string>;
 
+// To be called before any thread starts.
+void tune_allocator();
+
 // As UTF-8, without the program's name.
 Strings arguments(int argc, char** argv);
 

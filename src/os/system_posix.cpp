@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <malloc.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 
 #include "base/regex.hpp"
 #include "os/files.hpp"
+#include "os/mapping_posix.hpp"
 #include "os/system.hpp"
 
 namespace gpuready::os {
@@ -19,6 +21,13 @@ utsname system_names() {
 }
 
 }  // namespace
+
+void tune_allocator() {
+  // glibc reserves 64 MB of addresses for each thread's arena, which `ulimit -v` may not allow.
+  mallopt(M_ARENA_MAX, addresses_are_limited() ? 1 : 4);
+  // Each growth of a heap stops the other threads.
+  mallopt(M_TOP_PAD, 4 << 20);
+}
 
 Variables environment() {
   Variables variables;

@@ -76,6 +76,8 @@ std::string glibc_version() {
   return "";
 }
 
+void tune_allocator() {}
+
 uint64_t available_memory() {
   MEMORYSTATUSEX status{.dwLength = sizeof status};
   GlobalMemoryStatusEx(&status);

@@ -33,6 +33,13 @@ def test_output_that_is_lost_is_no_success(argv):
     assert "incomplete: No space left" in result.stderr
 
 
+def test_too_little_memory_is_named(tmp_path):
+    (tmp_path / "large.json").write_text(json.dumps({"format": "x" * 60_000_000}))
+    check = command("check", "--machine", tmp_path / "large.json")
+    result = run("sh", "-c", f"ulimit -v 100000 && {check}")
+    assert (result.returncode, "out of memory" in result.stderr) == (3, True)
+
+
 def test_setup_sees_a_small_disk_before_it_starts(tmp_path):
     result = on_own_disk(tmp_path, "size=1m", f"{command(*SETUP)}; echo left: $(ls)")
     assert "Free some space" in result.stdout

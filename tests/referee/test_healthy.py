@@ -25,6 +25,17 @@ def test_the_current_release(current):
     assert {"libcudnn_ops.so.9", "libcudnn_cnn.so.9", "libnvJitLink.so.12"} <= set(ruling.picks)
 
 
+@pytest.mark.parametrize("megabytes", [500, 800, 1100])
+def test_a_limit_on_addresses_changes_no_answer(current, megabytes):
+    """As on a cluster's login node. The threads race for the room, so it is tried many times."""
+    settings = {"LD_LIBRARY_PATH": STANDIN} | current.driver
+    check = [GPUREADY, "check", "--json", "--python", current.python]
+    free = run(*check, check=True, **settings)
+    for _ in range(10):
+        limited = run("prlimit", f"--as={megabytes << 20}", *check, **settings)
+        assert (limited.stderr, limited.stdout) == ("", free.stdout)
+
+
 @pytest.mark.full
 def test_tensorflow_2_1_beside_a_cuda_10_2(old):
     # No package offers a ptxas that driver 440 can use.
