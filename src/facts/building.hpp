@@ -76,6 +76,15 @@ struct Download {
   std::string sha256;  // empty if none is known
 };
 
+// Someone else's build of TensorFlow.
+struct OtherBuild {
+  std::string origin;
+  VersionRange releases;
+  Version cuda;
+  Kernels kernels;
+  std::string spec;
+};
+
 struct Building {
   std::vector<Recipe> recipes;
   std::vector<Adjustment> adjustments;
@@ -83,6 +92,7 @@ struct Building {
   std::vector<Download> downloads;
   std::map<std::string, std::string> addresses;       // of any other version, by name
   std::map<std::string, std::vector<Version>> conda;  // gcc, clang and bazel
+  std::vector<OtherBuild> other_builds;
   uint64_t memory_per_job = 0;
   uint64_t least_memory = 0;
   uint64_t least_disk = 0;

@@ -30,7 +30,7 @@ const System* Facts::system(const Host& host) const {
 }
 
 const Recipe* Facts::recipe(const Version& release) const {
-  return first(building.recipes,
+  return first(building().recipes,
                [&](const Recipe& recipe) { return recipe.releases.allows(release); });
 }
 

@@ -45,8 +45,6 @@ struct Facts {
   std::vector<BehaviourRow> behaviours;
   std::vector<Companion> companions;
   std::vector<Release> releases;  // of TensorFlow for Linux, newest first
-  Building building;
-  std::vector<OtherBuild> other_builds;
 
   // These give null, or an unknown version, for what the facts do not cover.
   [[nodiscard]] const Architecture* architecture(const Version& capability) const;
@@ -73,15 +71,18 @@ struct Facts {
   // Those that a release of PyTorch pins, as far as they were measured.
   [[nodiscard]] std::vector<const Package*> pinned_by(const Build& build) const;
   [[nodiscard]] Behaviour behaviour(const Build& build) const;
-  // They take longer to read than all the rest, so that waits for their first use.
+  // These take longer to read than all the rest, so that waits for their first use.
+  [[nodiscard]] const Building& building() const;
   [[nodiscard]] const OtherWheels& other_wheels() const;
 
  private:
+  template <typename Part>
   struct Deferred {
     std::once_flag once;
-    OtherWheels wheels;
+    Part part;
   };
-  std::shared_ptr<Deferred> deferred_ = std::make_shared<Deferred>();
+  std::shared_ptr<Deferred<Building>> building_ = std::make_shared<Deferred<Building>>();
+  std::shared_ptr<Deferred<OtherWheels>> wheels_ = std::make_shared<Deferred<OtherWheels>>();
 
   friend Result<Facts> load(const std::string& directory);
 };

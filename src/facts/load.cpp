@@ -12,18 +12,24 @@ Result<> read_common(const std::string& directory, Facts& facts) {
   const auto file = [&](const char* name, void (*read)(Row&, Facts&)) {
     return DataFile{name, [&facts, read](Row& row) { read(row, facts); }};
   };
-  return read_data_files(
-      directory,
-      {file("systems.toml", read_systems), file("hardware.toml", read_hardware),
-       file("gpus.toml", read_gpus), file("drivers.toml", read_drivers),
-       file("cuda.toml", read_cuda), file("cuda-packages.toml", read_packages),
-       file("cuda-unmeasured.toml", read_packages),
-       file("tensorflow-behaviour.toml", read_behaviours),
-       file("pytorch-jax-behaviour.toml", read_behaviours),
-       file("tensorflow-companions.toml", read_companions),
-       file("tensorflow-wheels.toml", read_linux_releases),
-       file("build-methods.toml", read_methods), file("build-downloads.toml", read_downloads),
-       file("tensorflow-source.toml", read_recipes)});
+  return read_data_files(directory,
+                         {file("systems.toml", read_systems), file("hardware.toml", read_hardware),
+                          file("gpus.toml", read_gpus), file("drivers.toml", read_drivers),
+                          file("cuda.toml", read_cuda), file("cuda-packages.toml", read_packages),
+                          file("cuda-unmeasured.toml", read_packages),
+                          file("tensorflow-behaviour.toml", read_behaviours),
+                          file("pytorch-jax-behaviour.toml", read_behaviours),
+                          file("tensorflow-companions.toml", read_companions),
+                          file("tensorflow-wheels.toml", read_linux_releases)});
+}
+
+Result<> read_building(const std::string& directory, const Facts& /*facts*/, Building& building) {
+  const auto file = [&](const char* name, void (*read)(Row&, Building&)) {
+    return DataFile{name, [&building, read](Row& row) { read(row, building); }};
+  };
+  return read_data_files(directory, {file("build-methods.toml", read_methods),
+                                     file("build-downloads.toml", read_downloads),
+                                     file("tensorflow-source.toml", read_recipes)});
 }
 
 Result<> read_other_wheels(const std::string& directory, const Facts& facts, OtherWheels& wheels) {
@@ -35,6 +41,20 @@ Result<> read_other_wheels(const std::string& directory, const Facts& facts, Oth
                                      file("pytorch-wheels.toml", read_torch_releases),
                                      file("pytorch-variants.toml", read_torch_variants),
                                      file("jax-wheels.toml", read_jax_releases)});
+}
+
+Result<> read_once(auto& deferred, auto read, const std::string& directory, const Facts& facts) {
+  Result<> outcome;
+  std::call_once(deferred.once, [&] { outcome = read(directory, facts, deferred.part); });
+  return outcome;
+}
+
+// Only the embedded files are left to read here, and the tests read them all.
+const auto& part_of(auto& deferred, auto read, const Facts& facts) {
+  if (const Result<> outcome = read_once(deferred, read, "", facts); !outcome) {
+    throw std::logic_error(outcome.error().message);
+  }
+  return deferred.part;
 }
 
 }  // namespace
@@ -55,21 +75,18 @@ Result<Facts> load(const std::string& directory) {
   Facts facts;
   TRY(read_common(directory, facts));
   if (!directory.empty()) {  // a mistake in the user's files is reported now, and not midway
-    Result<> read;
-    std::call_once(facts.deferred_->once,
-                   [&] { read = read_other_wheels(directory, facts, facts.deferred_->wheels); });
-    TRY(read);
+    TRY(read_once(*facts.building_, read_building, directory, facts));
+    TRY(read_once(*facts.wheels_, read_other_wheels, directory, facts));
   }
   return facts;
 }
 
+const Building& Facts::building() const {
+  return part_of(*building_, read_building, *this);
+}
+
 const OtherWheels& Facts::other_wheels() const {
-  std::call_once(deferred_->once, [&] {
-    if (const auto read = read_other_wheels("", *this, deferred_->wheels); !read) {
-      throw std::logic_error(read.error().message);
-    }
-  });
-  return deferred_->wheels;
+  return part_of(*wheels_, read_other_wheels, *this);
 }
 
 }  // namespace gpuready::facts

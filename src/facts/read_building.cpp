@@ -42,7 +42,7 @@ Method read_method(Row& row) {
   return method;
 }
 
-void read_adjustment(Row& row, Facts& facts) {
+void read_adjustment(Row& row, Building& building) {
   row.require({"source"});
   const Strings when = row.texts("when");
   for (const auto& word : when) {
@@ -50,27 +50,25 @@ void read_adjustment(Row& row, Facts& facts) {
       row.reject(fmt::format("`when` has '{}', and takes {}", word, join(build_traits(), ", ")));
     }
   }
-  facts.building.adjustments.push_back({row.range("releases"), row.range("cuda"), row.range("gpu"),
-                                        row.range("bazel"), when, read_method(row)});
+  building.adjustments.push_back({row.range("releases"), row.range("cuda"), row.range("gpu"),
+                                  row.range("bazel"), when, read_method(row)});
 }
 
 }  // namespace
 
-void read_methods(Row& file, Facts& facts) {
+void read_methods(Row& file, Building& building) {
   file.require({"memory_per_job", "least_memory", "least_disk"});
-  Building& building = facts.building;
   for (const auto& [key, size] : {std::pair{"memory_per_job", &building.memory_per_job},
                                   std::pair{"least_memory", &building.least_memory},
                                   std::pair{"least_disk", &building.least_disk}}) {
     *size = static_cast<uint64_t>(std::max<int64_t>(file.number(key), 1));
   }
   for (const char* table : {"era", "adjustment"}) {
-    file.each(table, [&](Row& row) { read_adjustment(row, facts); });
+    file.each(table, [&](Row& row) { read_adjustment(row, building); });
   }
 }
 
-void read_downloads(Row& file, Facts& facts) {
-  Building& building = facts.building;
+void read_downloads(Row& file, Building& building) {
   building.addresses = file.text_map("addresses");
   file.each("conda", [&](Row& row) {
     row.require({"name", "versions", "source"});
@@ -90,8 +88,8 @@ void read_downloads(Row& file, Facts& facts) {
   });
 }
 
-void read_recipes(Row& file, Facts& facts) {
-  facts.building.hermetic_cuda = file.versions("hermetic_cuda");
+void read_recipes(Row& file, Building& building) {
+  building.hermetic_cuda = file.versions("hermetic_cuda");
   file.each("recipe", [&](Row& row) {
     row.require({"releases", "cuda", "bazel", "oldest_gpu", "source"});
     const std::string compiler = has(row.keys(), "clang") ? "clang" : "gcc";
@@ -99,17 +97,17 @@ void read_recipes(Row& file, Facts& facts) {
     if (row.versions("cuda").empty()) {
       row.reject("`cuda` is empty");
     }
-    facts.building.recipes.push_back(
+    building.recipes.push_back(
         {row.range("releases"), row.versions("cuda"), compiler, row.version(compiler),
          row.version("bazel"), row.range("bazel_allowed"), row.version("numpy"),
          row.version("tensorrt"), row.version("oldest_gpu"), row.range("glibc")});
   });
-  file.each("adjustment", [&](Row& row) { read_adjustment(row, facts); });
+  file.each("adjustment", [&](Row& row) { read_adjustment(row, building); });
   file.each("other_build", [&](Row& row) {
     row.require({"origin", "releases", "cuda", "targets", "spec", "source"});
-    facts.other_builds.push_back({row.text("origin"), row.range("releases"), row.version("cuda"),
-                                  row.checked(Kernels::from_groups({{row.text("targets"), 1}})),
-                                  row.text("spec")});
+    building.other_builds.push_back({row.text("origin"), row.range("releases"), row.version("cuda"),
+                                     row.checked(Kernels::from_groups({{row.text("targets"), 1}})),
+                                     row.text("spec")});
   });
 }
 

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "facts/readers.hpp"
 
 namespace gpuready::facts {
@@ -6,8 +8,9 @@ namespace {
 // An id that gpus.toml lacks is passed over, since either file can be replaced alone.
 template <typename Change>
 void for_models(const Strings& devices, Facts& facts, Change change) {
+  const std::set<std::string_view> wanted(devices.begin(), devices.end());
   for (GpuModel& model : facts.gpus) {
-    if (has(devices, std::string_view(model.pci_id).substr(5))) {
+    if (wanted.contains(std::string_view(model.pci_id).substr(5))) {
       change(model);
     }
   }

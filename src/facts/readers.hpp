@@ -17,9 +17,9 @@ void read_behaviours(Row& file, Facts& facts);
 void read_companions(Row& file, Facts& facts);
 void read_linux_releases(Row& file, Facts& facts);
 
-void read_methods(Row& file, Facts& facts);
-void read_downloads(Row& file, Facts& facts);
-void read_recipes(Row& file, Facts& facts);
+void read_methods(Row& file, Building& building);
+void read_downloads(Row& file, Building& building);
+void read_recipes(Row& file, Building& building);
 
 void read_windows_releases(Row& file, const Facts& facts, OtherWheels& wheels);
 void read_pinned_packages(Row& file, const Facts& facts, OtherWheels& wheels);

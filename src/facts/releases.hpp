@@ -74,13 +74,4 @@ struct Companion {
   Strings apart;          // installed afterwards, without their requirements
 };
 
-// Someone else's build of TensorFlow.
-struct OtherBuild {
-  std::string origin;
-  VersionRange releases;
-  Version cuda;
-  Kernels kernels;
-  std::string spec;
-};
-
 }  // namespace gpuready::facts

@@ -196,7 +196,7 @@ void add_source_build(const Context& context, const Outcome* chosen, Alternative
 
 void add_other_builds(const Context& context, Alternatives& alternatives) {
   const Machine& machine = context.machine;
-  for (const facts::OtherBuild& build : context.facts.other_builds) {
+  for (const facts::OtherBuild& build : context.facts.building().other_builds) {
     const auto is_native = [&](const Gpu& gpu) {
       return build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) == Code::native;
     };

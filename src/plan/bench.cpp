@@ -53,7 +53,7 @@ Package whole_toolkit(const Version& cuda, const Context& context) {
       return package;
     }
   }
-  const facts::Download runfile = context.facts.building.download("cuda", cuda);
+  const facts::Download runfile = context.facts.building().download("cuda", cuda);
   return {
       .origin = Origin::nvidia,
       .name = "cuda",
@@ -128,7 +128,7 @@ void add_cuda_values(const Bench& bench, std::map<std::string, std::string>& val
   }
   // NVIDIA's packages of 10.1 and 10.2 keep cuBLAS there.
   append(paths, bench.toolkit.root.starts_with("/usr/") ? Strings{"/usr"} : Strings());
-  const auto& known = bench.context.facts.building.hermetic_cuda;
+  const auto& known = bench.context.facts.building().hermetic_cuda;
   const auto full = std::ranges::find(known, source.cuda, &Version::series);
   const auto major = [](const Laid& part) { return std::to_string(part.package.version.major()); };
   values.insert({{"capabilities", join(capabilities, ",")},
@@ -170,7 +170,7 @@ facts::Method filled_method(const Bench& bench) {
       }
     }
   };
-  facts::Method method = bench.context.facts.building.method(bench.source, traits_of(bench));
+  facts::Method method = bench.context.facts.building().method(bench.source, traits_of(bench));
   for (auto& [name, answer] : method.answers) {
     fill(answer);
   }
@@ -206,7 +206,7 @@ Bench::Bench(const Candidate& candidate, const SourceBuild& build, const Context
       bazel(choose_bazel(build, around)),
       tree(options.checkout.path.empty() ? in_folder("tensorflow-" + version.str())
                                          : options.checkout.path),
-      jobs(jobs_for(options, around.facts.building)) {
+      jobs(jobs_for(options, around.facts.building())) {
   if (compiler.origin == Tool::Origin::conda) {
     // Bazel holds headers to the compiler's real path, so this must be no link.
     compiler.path =
@@ -220,7 +220,7 @@ Bench::Bench(const Candidate& candidate, const SourceBuild& build, const Context
                      ? in_tools("bin/bazel")
                      : in_folder(fmt::format("bazel-{}/bin/bazel", bazel.version));
   }
-  if (source.cuda.known() && !context.facts.building.method(source, {}).hermetic) {
+  if (source.cuda.known() && !context.facts.building().method(source, {}).hermetic) {
     const Package whole = whole_toolkit(source.cuda, context);
     toolkit = lay(&whole, *this);
     cudnn = lay(candidate.cudnn, *this);

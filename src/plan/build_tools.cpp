@@ -66,7 +66,7 @@ SourceBuild as_tested(SourceBuild source, const facts::Facts& facts) {
   source.bazel = recipe.bazel;
   source.numpy = recipe.numpy;
   if (source.compiler == "clang") {
-    const Version clang = facts.building.method(source, {}).clang;
+    const Version clang = facts.building().method(source, {}).clang;
     source.compiler_version = clang.known() ? clang : source.compiler_version;
   }
   return source;
@@ -79,7 +79,7 @@ Tool choose_compiler(const SourceBuild& source, const Context& context) {
     return {ToolOrigin::user, own.name, own.version, own.path};
   }
   const SourceBuild tested = as_tested(source, context.facts);
-  for (const Version& version : context.facts.building.conda_versions(tested.compiler)) {
+  for (const Version& version : context.facts.building().conda_versions(tested.compiler)) {
     if (version.major() == tested.compiler_version.major()) {
       return {ToolOrigin::conda, tested.compiler, version};
     }
@@ -92,7 +92,7 @@ Tool choose_bazel(const SourceBuild& source, const Context& context) {
   if (!options.bazel.path.empty()) {
     return {ToolOrigin::user, "bazel", options.bazel.version, options.bazel.path};
   }
-  const facts::Building& building = context.facts.building;
+  const facts::Building& building = context.facts.building();
   Version version = context.facts.recipe(source.release)->bazel;
   if (!options.checkout.path.empty()) {
     version = bazel_for(options.checkout, version, building);

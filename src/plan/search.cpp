@@ -281,7 +281,7 @@ std::vector<Version> toolkits_to_build_on(const Asked& asked, const Context& con
   const Version& release = asked.release->build.version;
   const auto& supplied = context.request.supplied;
   if (const auto own = std::ranges::find(supplied, Role::toolkit, &Package::role);
-      own != supplied.end() && !context.facts.building.method({release}, {}).hermetic) {
+      own != supplied.end() && !context.facts.building().method({release}, {}).hermetic) {
     return {own->version.series()};
   }
   std::vector<Version> versions = context.facts.recipe(release)->cuda;

@@ -63,7 +63,7 @@ Workshop workshop_of(const Bench& bench) {
                     .bazel_flags = bazel_flags(bench),
                     .jobs = bench.jobs,
                     .sizes_jobs_later = bench.jobs == 0 && bench.options.remote_executor.empty(),
-                    .memory_per_job = facts.building.memory_per_job,
+                    .memory_per_job = facts.building().memory_per_job,
                     .system_files = bench.method.system_files,
                     .wheel = bench.in_folder("wheel/*.whl"),
                     .wheel_folder = wheel_folder(bench)};

@@ -136,7 +136,7 @@ std::vector<Step> bazel_tool_steps(const Bench& bench) {
   if (bazel.origin != Tool::Origin::maker) {
     return {};
   }
-  const facts::Download file = bench.context.facts.building.download("bazel", bazel.version);
+  const facts::Download file = bench.context.facts.building().download("bazel", bazel.version);
   const std::string saved = bench.in_folder("downloads/" + file_name(file.url));
   Step install =
       bench.step(Stage::prepare, "Put Bazel into the build's folder",
@@ -197,7 +197,7 @@ std::vector<Step> tree_steps(const Bench& bench) {
   std::vector<Step> steps;
   if (bench.options.checkout.path.empty()) {
     const Version& version = bench.version;
-    const facts::Download file = bench.context.facts.building.download(
+    const facts::Download file = bench.context.facts.building().download(
         "tensorflow", version.size() < 3 ? Version(version.str() + ".0") : version);
     const std::string saved =
         bench.in_folder(fmt::format("downloads/tensorflow-{}.tar.gz", version));

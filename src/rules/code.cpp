@@ -51,7 +51,7 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
               return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
                      Code::none;
             })) {
-      const auto& recipes = stack.facts.building.recipes;
+      const auto& recipes = stack.facts.building().recipes;
       const bool buildable = std::ranges::any_of(recipes, [&](const facts::Recipe& recipe) {
         return recipe.oldest_gpu <= gpu.capability;
       });

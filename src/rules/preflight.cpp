@@ -130,7 +130,7 @@ Findings judge_site(const Site& site, const Workshop& workshop, const facts::Fac
       judge_old_gpu(*site.checkout, site, workshop.source.capabilities.front(), findings);
     }
   }
-  judge_room(site, workshop, facts.building, findings);
+  judge_room(site, workshop, facts.building(), findings);
   return findings;
 }
 

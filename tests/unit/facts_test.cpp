@@ -105,12 +105,12 @@ TEST(FactOverrides, Format1StillOpens) {
   EXPECT_EQ(facts.releases_of(kTensorFlow, true).at(0).build.sonames.at("cudart"),
             "cudart64_110.dll");
   EXPECT_EQ(facts.recipe(Version("2.99"))->bazel, Version("7.4.1"));
-  const facts::Method method = facts.building.method(
+  const facts::Method method = facts.building().method(
       {.release = Version("2.99"), .cuda = Version("12.5"), .capabilities = {Version("8.6")}},
       {"gpu"});
   EXPECT_THAT(method.flags, ElementsAre("--config=opt", "--sample"));
   EXPECT_EQ(method.edits.at(0).replacement, "new");
-  EXPECT_EQ(facts.building.download("bazel", Version("7.4")).url, "https://example.org/7.4.1");
+  EXPECT_EQ(facts.building().download("bazel", Version("7.4")).url, "https://example.org/7.4.1");
   EXPECT_THAT(facts.companions.at(0).apart, ElementsAre("sample"));
   EXPECT_TRUE(facts.behaviour({.version = Version("2.99")}).needs_nvml);
   EXPECT_TRUE(facts.cudnn_layout(9)->tries_other_names);
