@@ -10,7 +10,8 @@ namespace {
 
 const RE2& compiled(const std::string& pattern) {
   static std::mutex mutex;
-  static std::map<std::string, RE2> cache;
+  // Never freed, which would only delay the exit.
+  static auto& cache = *new std::map<std::string, RE2>;
   const std::scoped_lock lock(mutex);
   return cache.try_emplace(pattern, pattern, RE2::Latin1).first->second;
 }

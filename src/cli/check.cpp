@@ -28,8 +28,10 @@ Json json_of(const verify::Assembly& assembly) {
 
 Result<Exit> run_check(const Arguments& arguments, const facts::Facts& facts) {
   const workflow::Wish& wish = arguments.wish;
+  probe::Options probing = wish.probing;
+  probing.postpone_unused_ptxas = !arguments.deep;
   TRY_ASSIGN(workflow::Checked checked,
-             workflow::check(wish.description, wish.python, wish.probing, facts));
+             workflow::check(wish.description, wish.python, probing, facts));
   Json deep = Json::array();
   if (arguments.deep && !checked.machine.nodes.empty()) {
     return fail("--deep takes one machine at a time");

@@ -19,7 +19,9 @@ Result<Exit> dispatch(const Strings& words) {
   // Reading the facts would double the time of a plain inspect.
   const bool needs_facts = arguments.command != "inspect" || !arguments.facts.empty() ||
                            !arguments.wish.description.gpus.empty();
-  TRY_ASSIGN(const facts::Facts facts, needs_facts ? facts::load(arguments.facts) : facts::Facts());
+  // Never freed, which would only delay the exit.
+  static auto& facts = *new facts::Facts;
+  TRY_ASSIGN(facts, needs_facts ? facts::load(arguments.facts) : facts::Facts());
   const std::map<std::string, decltype(&run_check)> commands{
       {"build", run_build},     {"check", run_check},  {"explain", run_explain}, {"fix", run_fix},
       {"inspect", run_inspect}, {"plan", run_plan},    {"probe", run_probe},     {"run", run_run},

@@ -73,6 +73,7 @@ struct Ptxas {
   Version version;
   std::vector<Version> targets;  // the compute capabilities it can assemble for
   std::string problem;           // why it gave no version
+  bool postponed = false;        // only its path is known so far; never saved
 };
 
 struct DamagedFile {

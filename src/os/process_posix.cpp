@@ -17,7 +17,10 @@ namespace gpuready::os {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using std::chrono::microseconds;
 using std::chrono::milliseconds;
+
+constexpr milliseconds kLongestPause(20);
 
 enum class Group : uint8_t { ours, its_own };
 
@@ -101,13 +104,19 @@ Outcome run_captured(const Command& command, milliseconds limit) {
   const auto deadline = Clock::now() + limit;
   // The child's end decides, not the pipes': a daemon that it started may hold them open.
   int status = 0;
+  microseconds pause(50);
   while (waitpid(child, &status, WNOHANG) == 0) {
     if (Clock::now() >= deadline) {
       kill_group(child);
       outcome.end = Outcome::End::timed_out;
       return outcome;
     }
-    drain(pipes, milliseconds(pipes[0].fd < 0 && pipes[1].fd < 0 ? 1 : 20), outcome);
+    if (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
+      drain(pipes, kLongestPause, outcome);
+    } else {  // it is about to end, unless it only closed them
+      std::this_thread::sleep_for(pause);
+      pause = std::min<microseconds>(2 * pause, kLongestPause);
+    }
   }
   while (drain(pipes, milliseconds(0), outcome) && Clock::now() < deadline) {
   }

@@ -7,6 +7,22 @@
 #include "os/files.hpp"
 
 namespace gpuready::probe {
+namespace {
+
+void add_library_sizes(std::string_view record, const std::string& folder,
+                       std::map<std::string, uint64_t>& sizes) {
+  const std::string_view mark = kOnWindows ? ".pyd" : ".so";
+  for (size_t at = record.find(mark); at != std::string_view::npos; at = record.find(mark, at)) {
+    const size_t start = record.rfind('\n', at) + 1;
+    at = std::min(record.find('\n', at), record.size());
+    if (const auto parts = match_groups(record.substr(start, at - start),
+                                        R"(^(.*\.(?:pyd|so[.\d]*)),[^,]*,(\d{1,18})\r?$)")) {
+      sizes[join_path(folder, (*parts)[0])] = std::stoull((*parts)[1]);
+    }
+  }
+}
+
+}  // namespace
 
 std::string Distribution::read(std::string_view name) const {
   return os::read_text_or_empty(join_path(metadata_folder, name));
@@ -31,15 +47,21 @@ std::string Distribution::installed_from() const {
 
 std::map<std::string, uint64_t> Distribution::recorded_libraries() const {
   std::map<std::string, uint64_t> sizes;
-  const std::string record = read("RECORD");
-  // TensorFlow's has 23,000 lines, so only those with this mark are looked at.
-  const std::string_view mark = kOnWindows ? ".pyd" : ".so";
-  for (size_t at = record.find(mark); at != std::string::npos; at = record.find(mark, at)) {
-    const size_t start = record.rfind('\n', at) + 1;
-    at = std::min(record.find('\n', at), record.size());
-    if (const auto parts = match_groups(std::string_view(record).substr(start, at - start),
-                                        R"(^(.*\.(?:pyd|so[.\d]*)),[^,]*,(\d{1,18})\r?$)")) {
-      sizes[join_path(parent_path(metadata_folder), (*parts)[0])] = std::stoull((*parts)[1]);
+  const auto file = os::open_file(join_path(metadata_folder, "RECORD"));
+  if (!file) {
+    return sizes;
+  }
+  // TensorFlow's has 23,000 lines, so it is read in pieces, and few lines are looked at.
+  constexpr size_t kPiece = 1U << 16U;
+  RangeStream stream(**file, 0, std::min<uint64_t>((*file)->size(), os::kLargestTextFile));
+  Lookahead input(stream);
+  for (std::string_view piece; !(piece = input.peek(kPiece).value_or("")).empty();) {
+    if (piece.size() >= kPiece && contains(piece, "\n")) {
+      piece = piece.substr(0, piece.rfind('\n') + 1);
+    }
+    add_library_sizes(piece, parent_path(metadata_folder), sizes);
+    if (!input.advance(piece.size())) {
+      break;
     }
   }
   return sizes;

@@ -83,11 +83,12 @@ std::vector<Traced> trace_frameworks(const Installation& installation, const Env
   for (Environment& environment : installed) {
     if (options.framework.empty() || options.framework == environment.framework) {
       Traced& it = traced.emplace_back(Traced{.environment = std::move(environment)});
-      it.xla_tools = XlaToolSearch(installation.report, facts, options.limit, it.environment);
+      it.xla_tools = XlaToolSearch(installation.report, facts, options, it.environment);
       if constexpr (kOnWindows) {
         it.binaries = trace_dlls(installation.report, facts, it.environment);
       } else {
-        it.binaries = trace_libraries(installation.report, system, facts, it.environment);
+        it.binaries =
+            trace_libraries(installation.report, system, facts, it.kernels, it.environment);
       }
     }
   }

@@ -4,6 +4,7 @@
 #include "facts/facts.hpp"
 #include "loader/system_paths.hpp"
 #include "probe/installation.hpp"
+#include "probe/kernel_reading.hpp"
 #include "probe/probe.hpp"
 #include "probe/xla_tools.hpp"
 
@@ -12,6 +13,7 @@ namespace gpuready::probe {
 struct Traced {
   Environment environment;  // without kernels or XLA's tools, which are slow to read
   Strings binaries;         // that hold the framework's kernels
+  KernelReading kernels;
   XlaToolSearch xla_tools;
 };
 

@@ -4,31 +4,57 @@
 #include "binary/inspect.hpp"
 
 namespace gpuready::probe {
+namespace {
 
-KernelReading::KernelReading(const Strings& framework_binaries, const Environment& environment) {
-  if (!environment.build || !environment.build->has_cuda) {
-    return;
+bool is_for_cuda(const Environment& environment) {
+  return environment.build && environment.build->has_cuda;
+}
+
+bool may_hold_kernels(const Library& library) {
+  return library.state == Library::State::loaded && library.component != "driver";
+}
+
+}  // namespace
+
+std::shared_future<Result<Kernels>> KernelReading::reading_of(const std::string& path,
+                                                              Dispatch dispatch) {
+  auto& reading = readings_[{path, dispatch}];
+  if (!reading.valid()) {
+    // With no launch policy, a limit on threads only makes it slower.
+    reading = std::async(binary::read_kernels, path, dispatch);
   }
-  // With no launch policy, a limit on threads only makes it slower.
-  for (const auto& path : framework_binaries) {
-    own_.emplace_back(path, std::async(binary::read_kernels, path, Dispatch::every_fatbin));
+  return reading;
+}
+
+void KernelReading::start_framework(const Strings& binaries) {
+  for (const auto& path : binaries) {
+    reading_of(path, Dispatch::every_fatbin);
   }
-  for (size_t index = 0; index < environment.libraries.size(); ++index) {
-    const Library& library = environment.libraries[index];
-    if (library.state == Library::State::loaded && library.component != "driver") {
-      libraries_[index] =
-          std::async(binary::read_kernels, library.path, Dispatch::chosen_at_run_time);
+}
+
+void KernelReading::start_libraries(const Environment& environment) {
+  for (const Library& library : environment.libraries) {
+    if (is_for_cuda(environment) && may_hold_kernels(library)) {
+      reading_of(library.path, Dispatch::chosen_at_run_time);
     }
   }
 }
 
-void KernelReading::add_to(Environment& environment) {
-  for (auto& [index, reading] : libraries_) {
-    // The loader needs no section table, so a library without a readable one may still work.
-    environment.libraries.at(index).kernels = reading.get().value_or(Kernels());
+void KernelReading::add_to(const Strings& framework_binaries, Environment& environment) {
+  if (!is_for_cuda(environment)) {
+    return;
   }
-  for (auto& [path, reading] : own_) {
-    if (const auto kernels = reading.get(); !kernels) {
+  start_framework(framework_binaries);
+  start_libraries(environment);
+  for (Library& library : environment.libraries) {
+    if (may_hold_kernels(library)) {
+      // The loader needs no section table, so a library without a readable one may still work.
+      library.kernels =
+          reading_of(library.path, Dispatch::chosen_at_run_time).get().value_or(Kernels());
+    }
+  }
+  for (const auto& path : framework_binaries) {
+    if (const auto kernels = reading_of(path, Dispatch::every_fatbin).get(); !kernels) {
       environment.problem = fmt::format("cannot read the kernels of {}: {}", normal_path(path),
                                         kernels.error().message);
     } else if (environment.build) {

@@ -9,14 +9,17 @@ namespace gpuready::probe {
 // Reads the kernels of the build, and of each library that was found, in the background.
 class KernelReading {
  public:
-  KernelReading(const Strings& framework_binaries, const Environment& environment);
+  // Either may be called as soon as the loader's choice is known.
+  void start_framework(const Strings& binaries);
+  void start_libraries(const Environment& environment);
 
-  // Waits for them. The environment's libraries must not have changed meanwhile.
-  void add_to(Environment& environment);
+  // Reads the rest, and waits for all.
+  void add_to(const Strings& framework_binaries, Environment& environment);
 
  private:
-  std::vector<std::pair<std::string, std::future<Result<Kernels>>>> own_;
-  std::map<size_t, std::future<Result<Kernels>>> libraries_;  // by their place in the environment
+  std::shared_future<Result<Kernels>> reading_of(const std::string& path, Dispatch dispatch);
+
+  std::map<std::pair<std::string, Dispatch>, std::shared_future<Result<Kernels>>> readings_;
 };
 
 }  // namespace gpuready::probe

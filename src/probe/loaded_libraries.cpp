@@ -84,7 +84,8 @@ std::optional<Library> tensorrt_failure(const PythonReport& report,
 }
 
 Strings trace_tensorflow(const PythonReport& report, const loader::SystemPaths& system,
-                         const facts::Facts& facts, Tracer& tracer, Environment& environment) {
+                         const facts::Facts& facts, Tracer& tracer, KernelReading& kernels,
+                         Environment& environment) {
   if (!environment.build) {
     return {};
   }
@@ -96,7 +97,12 @@ Strings trace_tensorflow(const PythonReport& report, const loader::SystemPaths& 
   const bool whole = std::ranges::none_of(environment.libraries, [](const Library& library) {
     return is_framework_binary(library.soname);
   });
-  if (build.has_cuda && whole && !binaries.empty()) {
+  Strings paths;
+  if (whole) {
+    std::ranges::transform(binaries, std::back_inserter(paths), &Object::path);
+  }
+  if (build.has_cuda && !paths.empty()) {
+    kernels.start_framework(paths);
     const Object& opener = opener_among(binaries, behaviour);
     if (auto failure = tensorrt_failure(report, system, environment, build, behaviour)) {
       environment.libraries.push_back(std::move(*failure));
@@ -107,29 +113,26 @@ Strings trace_tensorflow(const PythonReport& report, const loader::SystemPaths& 
     }
     open_gpu_libraries(tracer, opener, build, behaviour, facts);
   }
-
-  Strings paths;
-  if (whole) {
-    std::ranges::transform(binaries, std::back_inserter(paths), &Object::path);
-  }
   return paths;
 }
 
 }  // namespace
 
 Strings trace_libraries(const PythonReport& report, const loader::SystemPaths& system,
-                        const facts::Facts& facts, Environment& environment) {
+                        const facts::Facts& facts, KernelReading& kernels,
+                        Environment& environment) {
   if (!environment.build) {
     return {};
   }
   Tracer tracer(report, system, environment.libraries);
   Strings paths;
   if (environment.framework == kTensorFlow) {
-    paths = trace_tensorflow(report, system, facts, tracer, environment);
+    paths = trace_tensorflow(report, system, facts, tracer, kernels, environment);
   } else {
     paths = (environment.framework == kTorch ? trace_torch : trace_jax)(report, facts, tracer,
                                                                         environment);
   }
+  kernels.start_libraries(environment);
   Strings folders = os::find_in_directory(parent_path(environment.framework_path) + "/nvidia", ".");
   append(folders,
          {report.python.prefix, report.python.prefix + "/" + std::string(kPrivateLibraries)});

@@ -10,10 +10,10 @@
 #include "probe/extensions.hpp"
 #include "probe/frameworks.hpp"
 #include "probe/host.hpp"
-#include "probe/kernel_reading.hpp"
 #include "probe/ledger.hpp"
 #include "probe/loaded_dlls.hpp"
 #include "probe/loaded_libraries.hpp"
+#include "probe/tensorflow_package.hpp"
 #include "probe/tools.hpp"
 
 namespace gpuready::probe {
@@ -98,7 +98,7 @@ Machine probe_machine(const Options& options, const facts::Facts& facts) {
   const auto python = options.answer.valid() || options.python.empty()
                           ? options.answer
                           : std::async(ask_python, options.python, options.limit).share();
-  const loader::SystemPaths system = loader::read_system_paths();
+  const auto paths = std::async([] { return loader::read_system_paths(); }).share();
   Machine machine;
   machine.variables = relevant(variables);
   const std::vector<Gpu> on_bus = probe_system(variables, facts, machine);
@@ -110,7 +110,7 @@ Machine probe_machine(const Options& options, const facts::Facts& facts) {
       installation.emplace(
           Installation{*report, os::absolute_path("."), find_distributions(report->import_path)});
       frameworks = trace_frameworks(*installation, blank_environment(*installation, options),
-                                    options, system, facts);
+                                    options, paths.get(), facts);
     } else {
       frameworks.push_back({.environment = {.python = {.path = options.python},
                                             .problem = report.error().message,
@@ -119,6 +119,7 @@ Machine probe_machine(const Options& options, const facts::Facts& facts) {
     machine.environment = frameworks.front().environment;
   }
 
+  const loader::SystemPaths& system = paths.get();
   // A real driver can take seconds to start, so the files are read meanwhile.
   const DriverQuery query{
       os::own_executable(), options.limit,
@@ -130,9 +131,9 @@ Machine probe_machine(const Options& options, const facts::Facts& facts) {
   });
   for (size_t index = 0; installation && index < frameworks.size(); ++index) {
     Environment& environment = frameworks[index].environment;
-    KernelReading kernels(frameworks[index].binaries, environment);
+    read_tensorflow_imports(*installation, facts, environment);
+    frameworks[index].kernels.add_to(frameworks[index].binaries, environment);
     frameworks[index].xla_tools.add_to(environment);
-    kernels.add_to(environment);
     if (index == 0) {
       machine.environment = std::move(environment);
     } else {

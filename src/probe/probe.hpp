@@ -14,6 +14,7 @@ struct Options {
   std::string python;  // the environment to read, if any
   bool ask_driver = true;
   bool list_tools = true;
+  bool postpone_unused_ptxas = false;  // see `ask_postponed_ptxas`
   bool wants_tensorrt = false;
   std::string framework;  // the only one to read; empty for all
   bool list_extensions = false;

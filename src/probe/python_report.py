@@ -41,3 +41,5 @@ if os.path.exists("/proc/self/environ"):
     with open("/proc/self/environ", "rb") as start:
         for setting in start.read().split(b"\0"):
             os.write(1, b"\0gpuready.start=" + setting + b"\0")
+# Tidying up would add a tenth to the time.
+os._exit(0)

@@ -142,24 +142,34 @@ void read_tensorflow(const Installation& installation, const facts::Facts& facts
     environment.problem = build.error().message;
     return;
   }
+  environment.build = std::move(*build);
+}
+
+void read_tensorflow_imports(const Installation& installation, const facts::Facts& facts,
+                             Environment& environment) {
+  if (environment.framework != kTensorFlow || !environment.build) {
+    return;
+  }
+  const Build& build = *environment.build;
+  const PythonReport& report = installation.report;
+  const auto& distributions = installation.distributions;
   for (const auto& [dependency, distribution] : distributions) {
     Build other;
-    if (build->requirements.contains(dependency)) {
+    if (build.requirements.contains(dependency)) {
       facts::describe_requirements(other, distribution.requirement_lines(), report.python.version);
     }
     if (other.requirements.contains("numpy")) {
       environment.numpy_wanted_by[dependency] = other.requirements.at("numpy");
     }
   }
-  find_imports(report, installation.working_directory, *build, facts, environment);
+  find_imports(report, installation.working_directory, build, facts, environment);
   // An editable install is on no folder of the import path.
   std::erase_if(environment.missing_imports, [&](const std::string& package) {
     return distributions.contains(package) &&
            contains(distributions.at(package).read("direct_url.json"), "editable");
   });
-  environment.damaged_files =
-      damaged_libraries(distributions.at(name), environment.framework_path + "/python");
-  environment.build = std::move(*build);
+  environment.damaged_files = damaged_libraries(distributions.at(build.distribution),
+                                                environment.framework_path + "/python");
 }
 
 Strings entry_modules(const std::string& framework_path) {

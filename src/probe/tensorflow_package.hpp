@@ -25,6 +25,10 @@ inline constexpr std::array kCudaHeaders{
 void read_tensorflow(const Installation& installation, const facts::Facts& facts,
                      Environment& environment);
 
+// Fills in what Python itself would miss or find damaged, once the build is read.
+void read_tensorflow_imports(const Installation& installation, const facts::Facts& facts,
+                             Environment& environment);
+
 // The extension modules through which `import tensorflow` loads its libraries, in order.
 // The last is always there in a whole installation.
 Strings entry_modules(const std::string& framework_path);

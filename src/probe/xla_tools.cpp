@@ -57,7 +57,7 @@ PtxasTargets measured_ptxas_targets(const facts::Facts& facts) {
 }
 
 Environment with_xla_tools(const PythonReport& report, const facts::Facts& facts,
-                           std::chrono::milliseconds limit, Environment environment) {
+                           const Options& options, Environment environment) {
   if (!environment.build || !environment.build->has_cuda || environment.framework == kTorch) {
     return environment;
   }
@@ -83,7 +83,11 @@ Environment with_xla_tools(const PythonReport& report, const facts::Facts& facts
       continue;
     }
     seen.push_back(os::real_path(path));
-    Ptxas ptxas = ask_ptxas(path, limit, known);
+    if (environment.ptxas && options.postpone_unused_ptxas && !behaviour.tunes_with_toolkit_ptxas) {
+      environment.other_ptxas.push_back({.path = path, .postponed = true});
+      continue;
+    }
+    Ptxas ptxas = ask_ptxas(path, options.limit, known);
     known[ptxas.version] = ptxas.targets;
     // A release with no conditions takes the first file, even one that does not run.
     const bool accepted = behaviour.ptxas_accepted.clauses().empty() ||
@@ -109,8 +113,8 @@ Environment with_xla_tools(const PythonReport& report, const facts::Facts& facts
 }  // namespace
 
 XlaToolSearch::XlaToolSearch(const PythonReport& report, const facts::Facts& facts,
-                             std::chrono::milliseconds limit, const Environment& environment)
-    : searched_(std::async(with_xla_tools, report, std::cref(facts), limit, environment)) {}
+                             const Options& options, const Environment& environment)
+    : searched_(std::async(with_xla_tools, report, std::cref(facts), options, environment)) {}
 
 void XlaToolSearch::add_to(Environment& environment) const {
   if (searched_.valid()) {
@@ -120,6 +124,14 @@ void XlaToolSearch::add_to(Environment& environment) const {
     environment.ptxas_searched = found.ptxas_searched;
     environment.libdevice = found.libdevice;
     environment.libdevice_searched = found.libdevice_searched;
+  }
+}
+
+void ask_postponed_ptxas(const Options& options, Environment& environment) {
+  for (Ptxas& ptxas : environment.other_ptxas) {
+    if (ptxas.postponed) {
+      ptxas = ask_ptxas(ptxas.path, options.limit);
+    }
   }
 }
 

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "facts/facts.hpp"
-#include "probe/python.hpp"
+#include "probe/probe.hpp"
 
 namespace gpuready::probe {
 
@@ -11,8 +11,8 @@ namespace gpuready::probe {
 class XlaToolSearch {
  public:
   XlaToolSearch() = default;
-  XlaToolSearch(const PythonReport& report, const facts::Facts& facts,
-                std::chrono::milliseconds limit, const Environment& environment);
+  XlaToolSearch(const PythonReport& report, const facts::Facts& facts, const Options& options,
+                const Environment& environment);
 
   // Waits for it.
   void add_to(Environment& environment) const;
@@ -20,5 +20,8 @@ class XlaToolSearch {
  private:
   std::shared_future<Environment> searched_;
 };
+
+// Running each ptxas that XLA never reaches would be a tenth of a check that does not name them.
+void ask_postponed_ptxas(const Options& options, Environment& environment);
 
 }  // namespace gpuready::probe

@@ -2,10 +2,18 @@
 
 #include "base/shell.hpp"
 #include "os/files.hpp"
+#include "probe/xla_tools.hpp"
 #include "rules/judge.hpp"
 #include "workflow/follow_up.hpp"
 
 namespace gpuready::workflow {
+namespace {
+
+bool is_about_ptxas(const Finding& finding) {
+  return finding.cause.starts_with("ptxas-");
+}
+
+}  // namespace
 
 Result<Checked> check(const Description& description, const std::string& python,
                       const probe::Options& options, const facts::Facts& facts) {
@@ -21,6 +29,16 @@ Result<Checked> check(const Description& description, const std::string& python,
     machine.environment->wants_tensorrt = options.wants_tensorrt;
   }
   Judgement judgement = rules::judge_installed(machine, facts);
+  if (options.postpone_unused_ptxas &&
+      std::ranges::any_of(judgement.findings, is_about_ptxas)) {  // its evidence names them all
+    if (machine.environment) {
+      probe::ask_postponed_ptxas(options, *machine.environment);
+    }
+    for (Environment& other : machine.other_frameworks) {
+      probe::ask_postponed_ptxas(options, other);
+    }
+    judgement = rules::judge_installed(machine, facts);
+  }
   if (python.empty()) {
     offer_environment_here({"gpuready", "check", "--python", Wish().prefix}, judgement.findings);
   }

@@ -132,3 +132,19 @@ def test_each_version_of_ptxas_is_asked_for_its_targets_once(tmp_path):
     assert [targets[f"{root}/bin/ptxas"] for root in copies] == [["7.5"], ["7.5"], ["8.0"]]
     calls = (tmp_path / "calls").read_text().splitlines()
     assert sorted(it for it in calls if "help" in it) == ["12.2.1 --help", "12.2.2 --help"]
+
+
+@pytest.mark.parametrize(("target", "named"), [("sm_86", False), ("sm_75", True)])
+def test_check_runs_an_unused_ptxas_only_to_name_it(tmp_path, target, named):
+    config = f'#define TF_CUDA_VERSION "12.2"\n#define TF_CUDA_TOOLKIT_PATH "{tmp_path}/unused"\n'
+    small_environment.make(tmp_path / "env", "2.15.1", config)
+    for name, version in [("used", "12.2.1"), ("unused", "12.2.2")]:
+        script = f"#!/bin/sh\ntouch $0.ran\necho \"V{version} '{target}'\""
+        small_environment.write(tmp_path / name / "bin/ptxas", script)
+        (tmp_path / name / "bin/ptxas").chmod(0o755)
+    flags = f"--xla_gpu_cuda_data_dir={tmp_path}/used"
+    answer = gpuready("check", "--python", tmp_path / "env", "--gpu", "RTX 3090", XLA_FLAGS=flags)
+    evidence = [line for finding in answer["findings"] for line in finding["evidence"]]
+    assert (tmp_path / "used/bin/ptxas.ran").exists()
+    assert (tmp_path / "unused/bin/ptxas.ran").exists() == named
+    assert (f"it will not use {tmp_path}/unused/bin/ptxas (12.2.2)" in evidence) == named

@@ -198,6 +198,8 @@ def test_a_toolkits_ptxas_is_replaced_only_on_request(tmp_path):
         argv = ["fix", "--python", prefix, "--gpu", "RTX 3090", "--yes", *options]
         return gpuready(*argv, XLA_FLAGS=f"--xla_gpu_cuda_data_dir={CUDA}")
 
+    argv = ["check", "--python", prefix, "--gpu", "RTX 3090"]
+    assert "ptxas-too-old" in causes(gpuready(*argv, XLA_FLAGS=f"--xla_gpu_cuda_data_dir={CUDA}"))
     assert "ptxas-too-old" in causes(fix())
     assert tree(toolkit) == before
     assert "ptxas-too-old" not in causes(fix("--allow-root"))
