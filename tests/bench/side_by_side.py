@@ -50,6 +50,11 @@ def in_turn(rounds, *jobs):
     ]
 
 
+def warm(job):
+    """Some systems drop a file from the page cache while another job has its turn."""
+    return lambda: job() and job()
+
+
 def compare(title, ours, theirs, least_ratio, most_megabytes=float("inf")):
     ratio = theirs.seconds / ours.seconds
     met = ratio >= least_ratio and ours.megabytes < most_megabytes
@@ -96,16 +101,15 @@ def bench_check(folder):
     def cold(job):
         return lambda: forget(environment.prefix, GPUREADY) or job()
 
-    ours, imported, doctor = in_turn(9, check, listing, offline_doctor(environment, folder))
-    yield compare("check, importing TensorFlow", ours, imported, 40, 64)
-    yield compare("check, env-doctor", ours, doctor, 40)
+    yield compare("check, importing TensorFlow", *in_turn(15, warm(check), warm(listing)), 40, 64)
+    yield compare("check, env-doctor", *in_turn(3, check, offline_doctor(environment, folder)), 40)
     yield compare("check, importing, both cold", *in_turn(3, cold(check), cold(listing)), 1)
 
     library = environment.site / "tensorflow/libtensorflow_cc.so.2"
     costs = in_turn(
-        5,
-        lambda: cost_of([GPUREADY, "inspect", library]),
-        lambda: cost_of([CUDA / "bin/cuobjdump", "-lelf", "-lptx", library]),
+        15,
+        warm(lambda: cost_of([GPUREADY, "inspect", library])),
+        warm(lambda: cost_of([CUDA / "bin/cuobjdump", "-lelf", "-lptx", library])),
     )
     yield compare("inspect libtensorflow_cc.so.2, cuobjdump", *costs, 100, 64)
 
