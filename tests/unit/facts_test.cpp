@@ -1,3 +1,4 @@
+#include "base/path.hpp"
 #include "facts/described.hpp"
 #include "os/files.hpp"
 #include "support.hpp"
@@ -114,6 +115,35 @@ TEST(FactOverrides, Format1StillOpens) {
   EXPECT_THAT(facts.companions.at(0).apart, ElementsAre("sample"));
   EXPECT_TRUE(facts.behaviour({.version = Version("2.99")}).needs_nvml);
   EXPECT_TRUE(facts.cudnn_layout(9)->tries_other_names);
+}
+
+TEST(FactOverrides, Format1OfPyTorchAndJaxStillOpens) {
+  const facts::Facts facts = value(facts::load("tests/samples/facts-1"));
+  const auto& torch = facts.releases_of(kTorch, false);
+  ASSERT_EQ(torch.size(), 2);
+  EXPECT_EQ(torch[0].build.kernels.fatbin_count(), 7);
+  EXPECT_EQ(torch[0].build.sonames.at("cublas"), "libcublas.so.12");
+  EXPECT_EQ(torch[0].sizes.installed, 22);
+  EXPECT_EQ(torch[0].companions.at(Version("2.99.1")).at("torchvision"), Version("0.99.1"));
+  EXPECT_THAT(torch[0].without_companions, ElementsAre(Version("3.13")));
+  EXPECT_EQ(torch[1].index, "https://example.org/whl/cu129");
+  EXPECT_THAT(torch[1].patches, ElementsAre(Version("2.99.0")));
+  EXPECT_EQ(facts.releases_of(kTorch, true).back().index, torch[1].index);
+
+  const auto& jax = facts.releases_of(kJax, false);
+  ASSERT_EQ(jax.size(), 1);
+  EXPECT_EQ(jax[0].build.variant, "cuda12");
+  EXPECT_THAT(jax[0].behaviour.ptxas_folders, ElementsAre("{CUDA_ROOT}/bin"));
+  EXPECT_FALSE(jax[0].build.cuda_packages.at("nvidia-cuda-nvcc-cu12").allows(Version("12.9")));
+}
+
+TEST(FactOverrides, EveryKindOfFileHasASample) {
+  for (const auto& path : os::find_in_directory("data", R"(\.toml$)")) {
+    // The files of log rules share one format.
+    const std::string name(file_name(path).starts_with("log-") ? "log-notes.toml"
+                                                               : file_name(path));
+    EXPECT_TRUE(os::read_file("tests/samples/facts-1/" + name)) << name;
+  }
 }
 
 TEST(FactOverrides, MistakesAreNamed) {
