@@ -52,6 +52,14 @@ TEST(Specs, OtherPackagesGoInUnderThePins) {
               testing::ContainsRegex("numpy<2.* protobuf<3.21 .*pandas tensorflow-hub"));
 }
 
+TEST(Specs, NumpyStaysBelowTheReleaseThatBreaksTheImport) {
+  for (const char* spec : {"tensorflow==2.20", "tensorflow==2.21", "tensorflow==2.22"}) {
+    EXPECT_THAT(script(planned(asked({spec}), described({"T4"}))),
+                testing::ContainsRegex("numpy[^ ]*<2\\.6"))
+        << spec;
+  }
+}
+
 TEST(Specs, ACompanionNeverBringsARivalTensorFlow) {
   const auto steps = [](const char* spec) {
     return script(planned(asked({spec, "tensorflow_hub>=0.16"}), described({"T4"})));

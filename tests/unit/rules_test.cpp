@@ -157,6 +157,14 @@ TEST_F(Rules, ADependencysOwnNumpyLimitIsADoubt) {
   EXPECT_THAT(judgement.findings.at(0).evidence, ElementsAre("ml-dtypes asks for numpy>=99"));
 }
 
+TEST_F(Rules, ANumpyThatIsAllowedButBreaksTheImportIsAFault) {
+  environment.packages["numpy"] = Version("2.5.5");
+  EXPECT_THAT(errors(), IsEmpty());
+  environment.packages["numpy"] = Version("2.6.0");
+  EXPECT_THAT(errors(), ElementsAre("numpy-abi"));
+  EXPECT_EQ(judgement.gpus.at(0).listed, false);
+}
+
 TEST_F(Rules, CudnnPartsMustMatch) {
   library("libcudnn_ops.so.9").version = Version("9.11.0");
   EXPECT_THAT(errors(), ElementsAre("cudnn-version-mismatch"));

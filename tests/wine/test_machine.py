@@ -69,7 +69,7 @@ def test_a_script_for_wsl2_is_written_for_sh(windows, tmp_path):
     script = tmp_path / "setup.sh"
     script.write_text(windows.gpuready("plan", "tensorflow", *machine)["export"])
     assert run("shellcheck", script).stdout == ""
-    assert "'numpy>=2'" in script.read_text()
+    assert "'numpy>=2,<2.6'" in script.read_text()
 
 
 def test_explain_reads_powershells_log_from_a_long_path(windows):
