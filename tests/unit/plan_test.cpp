@@ -53,11 +53,12 @@ TEST(Specs, OtherPackagesGoInUnderThePins) {
 }
 
 TEST(Specs, NumpyStaysBelowTheReleaseThatBreaksTheImport) {
-  for (const char* spec : {"tensorflow==2.20", "tensorflow==2.21", "tensorflow==2.22"}) {
-    EXPECT_THAT(script(planned(asked({spec}), described({"T4"}))),
-                testing::ContainsRegex("numpy[^ ]*<2\\.6"))
-        << spec;
-  }
+  const auto steps = [](const char* spec) {
+    return script(planned(asked({spec}), described({"T4"})));
+  };
+  EXPECT_THAT(steps("tensorflow==2.20"), HasSubstr(" numpy<2.6 "));
+  EXPECT_THAT(steps("tensorflow==2.21"), HasSubstr(" numpy<2.6 "));
+  EXPECT_THAT(steps("tensorflow==2.22"), HasSubstr(" numpy>=2,<2.6 "));
 }
 
 TEST(Specs, ACompanionNeverBringsARivalTensorFlow) {
