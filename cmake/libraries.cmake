@@ -12,7 +12,7 @@ if(SKBUILD AND NOT GPUREADY_LIBRARY_SOURCES)
                               ${GPUREADY_LIBRARY_SOURCES} RESULT_VARIABLE failed)
       if(failed)
         message(FATAL_ERROR "${header} is missing, and so is a way to get its source. Install the "
-                            "libraries in docs/install.md, or gpuready's ready-made wheel.")
+                            "libraries in docs/reference/install.md, or the ready-made wheel.")
       endif()
       break()
     endif()

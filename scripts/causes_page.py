@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints docs/causes.md, from data/causes.toml and the log rules."""
+"""Prints docs/reference/causes.md, from data/causes.toml and the log rules."""
 
 import re
 import tomllib
@@ -12,7 +12,7 @@ HEAD = """# Causes
 Each finding has one of these ids. An id is never renamed, and new ones may be added. Those with a
 usual fix can be read from a log by [`explain`](explain.md), which fits the fix to the case.
 
-This page is made from `data/` by `scripts/causes_page.py > docs/causes.md`.
+This page is made from `data/` by `scripts/causes_page.py > docs/reference/causes.md`.
 """
 
 

@@ -1,4 +1,4 @@
-// What it takes to undo one repair. docs/fix.md has the format.
+// What it takes to undo one repair. docs/reference/fix.md has the format.
 #pragma once
 
 #include <optional>

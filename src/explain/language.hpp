@@ -1,4 +1,4 @@
-// The conditions and templates in which log rules are written. See docs/log-rules.md.
+// The conditions and templates in which log rules are written. See docs/contributing/log-rules.md.
 #pragma once
 
 #include "explain/pattern.hpp"

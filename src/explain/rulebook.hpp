@@ -1,4 +1,4 @@
-// data/causes.toml and data/log-*.toml, which docs/log-rules.md describes.
+// data/causes.toml and data/log-*.toml, which docs/contributing/log-rules.md describes.
 #pragma once
 
 #include <cstdint>

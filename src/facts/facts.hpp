@@ -1,4 +1,4 @@
-// The contents of data/, which docs/facts.md describes.
+// The contents of data/, which docs/contributing/facts.md describes.
 #pragma once
 
 #include <memory>

@@ -14,7 +14,7 @@ enum class Severity : uint8_t { error, warning, note };
 
 // A rule that failed or could not tell. A rule that passes yields nothing.
 struct Finding {
-  std::string cause;  // one of docs/causes.md; scripts depend on these
+  std::string cause;  // one of docs/reference/causes.md; scripts depend on these
   Severity severity = Severity::error;
   std::string subject;
   std::string summary;

@@ -1,7 +1,7 @@
 """The right result of each check, and how far from it a healthy GPU may be.
 
-An error is the largest gap, as a share of the result's root mean square. docs/verify.md derives
-the tolerances. This runs inside the user's Python, 2.7 or later.
+An error is the largest gap, as a share of the result's root mean square.
+docs/reference/verify.md derives the tolerances. This runs inside the user's Python, 2.7 or later.
 """
 
 import collections

@@ -90,7 +90,7 @@ def test_every_cause_in_the_rules_has_a_log():
 
 def test_the_page_of_causes_is_current():
     page = run(sys.executable, ROOT / "scripts/causes_page.py", check=True).stdout
-    assert page == (ROOT / "docs/causes.md").read_text()
+    assert page == (ROOT / "docs/reference/causes.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -288,7 +288,7 @@ TEST(SavedMachines, MistakesAreNamed) {
 }
 
 TEST(Causes, EachIsDocumented) {
-  const std::string manual = value(os::read_file("docs/causes.md"));
+  const std::string manual = value(os::read_file("docs/reference/causes.md"));
   Strings used;
   for (const char* folder :
        {"src/rules", "src/plan", "src/explain", "src/verify", "src/workflow", "src/cli"}) {
