@@ -1,39 +1,27 @@
 #!/usr/bin/env python3
-"""Prints docs/reference/causes.md, from data/causes.toml and the log rules."""
+"""Prints docs/reference/causes.md, from data/causes.toml."""
 
-import re
 import tomllib
 from pathlib import Path
-from typing import Any
 
-DATA = Path(__file__).resolve().parents[1] / "data"
+CAUSES = Path(__file__).resolve().parents[1] / "data/causes.toml"
 HEAD = """# Causes
 
-Each finding has one of these ids. An id is never renamed, and new ones may be added. Those with a
-usual fix can be read from a log by [`explain`](explain.md), which fits the fix to the case.
-
-This page is made from `data/` by `scripts/causes_page.py > docs/reference/causes.md`.
+Each finding has one of these ids, which are never renamed. The finding itself fits the fix to your
+case. `scripts/causes_page.py` prints this page from `data/causes.toml`.
 """
 
 
-def load(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text())
-
-
-def row(cause: dict[str, Any], in_logs: set[str]) -> str:
-    has_fix = cause["id"] in in_logs and not re.match(r"A note\b", cause["meaning"])
-    usual_fix = cause["usual_fix"] if has_fix else ""
-    return f"| `{cause['id']}` | {cause['meaning']} | {usual_fix} |".replace("|  |", "| |")
+def row(cause: dict[str, str]) -> str:
+    advice = " ".join(cause[key] for key in ("meaning", "usual_fix") if key in cause)
+    return f"| `{cause['id']}` | {advice} |"
 
 
 def page() -> str:
-    in_logs = {
-        rule["cause"] for path in DATA.glob("log-*.toml") for rule in load(path).get("rule", [])
-    }
     lines = [HEAD]
-    for group in load(DATA / "causes.toml")["group"]:
-        lines += [f"## {group['title']}", "", "| Id | Meaning | Usual fix |", "|---|---|---|"]
-        lines += [row(cause, in_logs) for cause in group["cause"]] + [""]
+    for group in tomllib.loads(CAUSES.read_text())["group"]:
+        lines += [f"## {group['title']}", "", "| Id | Meaning, and the usual fix |", "|---|---|"]
+        lines += [row(cause) for cause in group["cause"]] + [""]
     return "\n".join(lines)
 
 
