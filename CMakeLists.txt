@@ -44,7 +44,7 @@ endif()
 # One library for each folder of src/, linked to the layer before it and to what else is given.
 set(previous_layer "")
 macro(layer name)
-  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "(/main|_${other_system})\\.cpp$")
   add_library(gpuready_${name} STATIC ${sources})
   target_include_directories(gpuready_${name} PUBLIC src)
@@ -56,14 +56,16 @@ macro(layer name)
   set(previous_layer gpuready_${name})
 endmacro()
 
-function(embed name function)
-  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+function(embed name function folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
   string(REPLACE ";" "|" joined "${files}")
   set(output ${CMAKE_BINARY_DIR}/embedded_${name}.cpp)
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DFILES=${joined} -DHEADER=${name}/embedded.hpp
-            -DFUNCTION=${function} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+            -DFUNCTION=${function} -DFOLDER=${PROJECT_SOURCE_DIR}/${folder}
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     DEPENDS ${files} cmake/embed.cmake
     VERBATIM)
   target_sources(gpuready_${name} PRIVATE ${output})
@@ -82,13 +84,17 @@ layer(loader)
 layer(probe)
 layer(distro)
 layer(rules)
-layer(plan)
 layer(explain)
+layer(plan)
+layer(packages)
 layer(execute)
 layer(verify)
 layer(workflow)
 layer(report)
 layer(cli CLI11::CLI11)
+
+include(cmake/causes.cmake)
+target_include_directories(gpuready_model SYSTEM PUBLIC ${CMAKE_BINARY_DIR}/generated)
 
 if(GPUREADY_SANITIZE) # only the parsers repay the time that optimising takes
   foreach(name base archive python project model binary explain)
@@ -96,10 +102,10 @@ if(GPUREADY_SANITIZE) # only the parsers repay the time that optimising takes
   endforeach()
 endif()
 
-embed(facts gpuready::facts::embedded_files data/*.toml)
-embed(probe gpuready::probe::embedded_files src/probe/*.py)
-embed(plan gpuready::plan::embedded_files src/plan/*.py src/plan/preflight_*.cc src/plan/preflight_*.cu)
-embed(verify gpuready::verify::embedded_files src/verify/*.py src/verify/*.ptx)
+embed(facts gpuready::facts::embedded_files data *.toml *.py)
+embed(probe gpuready::probe::embedded_files src/probe *.py)
+embed(plan gpuready::plan::embedded_files src/plan *.py *.cc *.cu)
+embed(verify gpuready::verify::embedded_files src/verify *.py *.ptx)
 target_compile_definitions(gpuready_cli PRIVATE GPUREADY_VERSION="${PROJECT_VERSION}")
 
 add_executable(gpuready src/cli/main.cpp)

@@ -1,8 +1,9 @@
-# Script mode: writes OUTPUT, a C++ file in which FUNCTION returns the text of FILES by name.
+# Script mode: writes OUTPUT, a C++ file in which FUNCTION returns the text of FILES by their
+# paths below FOLDER.
 string(REPLACE "|" ";" FILES "${FILES}")
 set(entries "")
 foreach(path IN LISTS FILES)
-  get_filename_component(name "${path}" NAME)
+  file(RELATIVE_PATH name "${FOLDER}" "${path}")
   file(READ "${path}" text)
   string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
 endforeach()

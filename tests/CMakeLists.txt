@@ -30,11 +30,11 @@ foreach(target standin_cuda standin_nvidia-ml dry dry_redirect)
 endforeach()
 
 add_executable(search_tests search/brute_force.cpp search/search_test.cpp)
-target_link_libraries(search_tests PRIVATE gpuready_plan GTest::gtest_main)
+target_link_libraries(search_tests PRIVATE gpuready_packages GTest::gtest_main)
 add_executable(standards_answers standards/answers.cpp)
 target_link_libraries(standards_answers PRIVATE gpuready_model)
 add_executable(plan_bench bench/plan_bench.cpp)
-target_link_libraries(plan_bench PRIVATE gpuready_plan)
+target_link_libraries(plan_bench PRIVATE gpuready_packages)
 
 # Outside the sanitized build it is only compiled, which gives clang-tidy its options.
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/fuzzers.cpp)

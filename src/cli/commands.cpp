@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "os/terminal.hpp"
+#include "packages/hooks.hpp"
 
 namespace gpuready::cli {
 namespace {
@@ -21,7 +22,7 @@ Result<Exit> dispatch(const Strings& words) {
                            !arguments.wish.description.gpus.empty();
   // Never freed, which would only delay the exit.
   static auto& facts = *new facts::Facts;
-  TRY_ASSIGN(facts, needs_facts ? facts::load(arguments.facts) : facts::Facts());
+  TRY_ASSIGN(facts, needs_facts ? facts::load(packages::hooks(), arguments.facts) : facts::Facts());
   const std::map<std::string, decltype(&run_check)> commands{
       {"build", run_build},     {"check", run_check},  {"explain", run_explain}, {"fix", run_fix},
       {"inspect", run_inspect}, {"plan", run_plan},    {"probe", run_probe},     {"run", run_run},

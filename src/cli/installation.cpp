@@ -124,7 +124,7 @@ std::optional<Ending> obstacle(const Plan& plan, const Arguments& arguments) {
       })) {
     return Ending{"blocked", Exit::error, "Nothing was changed."};
   }
-  if (any_with(plan.findings, "download-unverified") && !arguments.allow_unverified &&
+  if (any_with(plan.findings, Cause::download_unverified) && !arguments.allow_unverified &&
       (arguments.yes || !os::can_ask() ||
        !os::ask_yes_no("\nDownload and run files that have no checksum?"))) {
     return Ending{"declined", Exit::undecided,

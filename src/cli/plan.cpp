@@ -46,7 +46,7 @@ Result<Exit> run_plan(const Arguments& arguments, const facts::Facts& facts) {
   }
   if (plan.route != Plan::Route::none && !prepared.folder_problem.empty()) {
     plan.findings.push_back(
-        {.cause = "folder-unusable",
+        {.cause = Cause::folder_unusable,
          .severity = Severity::note,
          .subject = plan.prefix,
          .summary = "setup would refuse this folder: " + prepared.folder_problem + "."});

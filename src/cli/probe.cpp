@@ -24,7 +24,7 @@ Result<Exit> probe_others(const Arguments& arguments, const facts::Facts& facts)
   for (const Machine& group : groups) {
     for (Finding& finding : rules::judge_machine(group, facts)) {
       finding.machines = group.names;
-      append(findings, finding.cause == "no-gpu" ? Findings() : Findings{finding});
+      append(findings, finding.cause == Cause::no_gpu ? Findings() : Findings{finding});
     }
   }
   append(findings, rules::unreachable_nodes({.unreachable = gathering.unreachable}));
@@ -60,7 +60,7 @@ Result<Exit> run_probe(const Arguments& arguments, const facts::Facts& facts) {
     os::print_out(report::machine_markdown(machine, findings, os::identity()));
   } else {
     Findings shown = findings;
-    std::erase_if(shown, [](const Finding& finding) { return finding.cause == "no-gpu"; });
+    std::erase_if(shown, [](const Finding& finding) { return finding.cause == Cause::no_gpu; });
     os::print_out(report::machine_text(machine, shown, colour()));
   }
   return Exit::fine;

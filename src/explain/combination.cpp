@@ -29,7 +29,7 @@ Findings combine(const Findings& logged, Findings checked, const Rulebook& book)
   Findings problems;
   Findings notes;
   for (const Finding& finding : logged) {
-    if (finding.severity == Severity::note && finding.cause != kUndetermined) {
+    if (finding.severity == Severity::note && finding.cause != Cause::undetermined) {
       notes.push_back(finding);
       continue;
     }

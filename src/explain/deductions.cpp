@@ -218,7 +218,7 @@ class Deducer {
         words(replace_all(text("every_library") + " " + text("every_loaded"), ",", ""));
     const Version stated = version("tensorflow_version");
     const bool windows = contains(join(sonames, ""), ".dll");
-    const auto& releases = facts_.releases_of(kTensorFlow, windows);
+    const auto& releases = facts_.releases_of(kTensorFlow, windows ? kWindows : kLinux);
     Releases found;
     for (const facts::Release& release : releases) {
       if ((!stated.known() || stated.series() == release.build.version.series()) &&

@@ -13,7 +13,7 @@ using Lines = std::vector<const Sighting*>;
 // A rule that holds.
 struct Candidate {
   const Rule* rule;
-  std::string cause;
+  Cause cause = Cause::undetermined;
   Values values;
   Lines lines;
 
@@ -75,7 +75,7 @@ class Judge {
     if (lines.empty()) {
       return std::nullopt;
     }
-    Candidate candidate{&rule, book_.causes[rule.cause].id, complete(lines), lines};
+    Candidate candidate{&rule, static_cast<Cause>(rule.cause), complete(lines), lines};
     for (const Sign& sign : book_.signs) {
       const Lines shown = lines_of(sign.patterns, sightings_);
       if (!sign.quiet && has(rule.quotes, sign.name) && !shown.empty()) {
@@ -101,10 +101,11 @@ class Judge {
 
 // Whether `other` makes `candidate` not worth telling.
 bool displaces(const Candidate& other, const Candidate& candidate, const Rulebook& book) {
-  if (candidate.cause == kHarmless || other.cause == kHarmless || other.cause == candidate.cause) {
+  if (candidate.cause == Cause::harmless || other.cause == Cause::harmless ||
+      other.cause == candidate.cause) {
     return false;
   }
-  if (other.cause == kNotGpuSetup) {
+  if (other.cause == Cause::not_gpu_setup) {
     return other.rule->certainty == Certainty::certain && candidate.is_guess();
   }
   if (other.is_guess()) {
@@ -128,7 +129,7 @@ std::vector<Candidate> survivors(const std::vector<Candidate>& all, const Rulebo
     }
     const auto same = std::ranges::find_if(kept, [&](const Candidate& it) {
       return it.cause == candidate.cause &&
-             (it.cause != kHarmless || it.rule->subject == candidate.rule->subject);
+             (it.cause != Cause::harmless || it.rule->subject == candidate.rule->subject);
     });
     if (same == kept.end()) {
       kept.push_back(candidate);
@@ -148,7 +149,7 @@ bool accounts_for(const Candidate& cause, Failure failure) {
     return false;
   }
   return cause.is_guess() ||
-         (cause.cause == kNotGpuSetup &&
+         (cause.cause == Cause::not_gpu_setup &&
           (failure == Failure::exception || cause.rule->certainty == Certainty::certain));
 }
 
@@ -191,12 +192,12 @@ Strings evidence_of(const Lines& all, size_t most, bool numbered) {
 
 Finding finding_of(const Candidate& candidate, const Rulebook& book, bool numbered) {
   const Rule& rule = *candidate.rule;
-  const Cause& cause = book.causes[rule.cause];
+  const CauseText& cause = book.causes[rule.cause];
   const auto filled = [&](const std::string& text) {
     return fill(text, candidate.values).value_or("");
   };
   Finding finding{
-      .cause = cause.id,
+      .cause = candidate.cause,
       .severity = rule.severity,
       .subject = filled(rule.subject),
       .summary = filled(rule.summary),
@@ -208,6 +209,7 @@ Finding finding_of(const Candidate& candidate, const Rulebook& book, bool number
   if (finding.summary.empty()) {
     finding.summary = filled(cause.summary);
   }
+  finding.own_cause = rule.cause < kCauseIds.size() ? "" : cause.id;
   for (const auto& line : rule.fix.empty() ? cause.fix : rule.fix) {
     if (const std::string text = filled(line); !text.empty()) {
       finding.fix.push_back(for_shell(text, candidate.values));
@@ -241,7 +243,7 @@ Diagnosis diagnose(const Reading& reading, const Values& given, const Rulebook& 
   }
   if (!reading.problem.empty()) {
     diagnosis.findings.push_back(
-        {.cause = "log-unreadable",
+        {.cause = Cause::log_unreadable,
          .severity = Severity::note,
          .summary = fmt::format("Only the start of the log could be read: {}.", reading.problem),
          .fix = {"Copy the whole file again."},

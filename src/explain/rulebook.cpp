@@ -49,22 +49,27 @@ class Reader {
 
  private:
   void read_causes(Row& file) {
+    file.each("traits", [](Row& traits) {  // the build reads these
+      for (const auto& key : traits.keys()) {
+        traits.texts(key);
+      }
+    });
     file.each("group", [&](Row& group) {
       group.text("title");
       group.each("cause", [&](Row& row) {
         row.require({"id", "meaning"});
         row.text("meaning");
         row.text("usual_fix");
-        const Cause cause{.id = row.text("id"),
-                          .summary = row.text("summary"),
-                          .fix = row.texts("fix"),
-                          .leads_to = row.texts("leads_to")};
-        const auto known = std::ranges::find(book_.causes, cause.id, &Cause::id);
+        const CauseText cause{.id = row.text("id"),
+                              .summary = row.text("summary"),
+                              .fix = row.texts("fix"),
+                              .leads_to = row.texts("leads_to")};
+        const auto known = std::ranges::find(book_.causes, cause.id, &CauseText::id);
         (known == book_.causes.end() ? book_.causes.emplace_back() : *known) = cause;
         note_names(cause.summary, cause.fix);
       });
     });
-    for (const Cause& cause : book_.causes) {
+    for (const CauseText& cause : book_.causes) {
       for (const auto& id : cause.leads_to) {
         index_of(id, file);
       }
@@ -87,7 +92,7 @@ class Reader {
   }
 
   size_t index_of(const std::string& cause, const Row& row) const {
-    const auto found = std::ranges::find(book_.causes, cause, &Cause::id);
+    const auto found = std::ranges::find(book_.causes, cause, &CauseText::id);
     if (found == book_.causes.end()) {
       row.reject(fmt::format("`{}` is not in causes.toml", cause));
     }
@@ -182,9 +187,9 @@ class Reader {
 
 }  // namespace
 
-bool Rulebook::leads_to(const std::string& cause, const std::string& effect) const {
-  const auto found = std::ranges::find(causes, cause, &Cause::id);
-  return found != causes.end() && has(found->leads_to, effect);
+bool Rulebook::leads_to(Cause cause, Cause effect) const {
+  return has(causes.at(static_cast<size_t>(cause)).leads_to,
+             causes.at(static_cast<size_t>(effect)).id);
 }
 
 Result<Rulebook> load_rulebook(const std::string& directory) {

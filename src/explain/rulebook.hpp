@@ -9,11 +9,7 @@
 
 namespace gpuready::explain {
 
-inline constexpr std::string_view kHarmless = "harmless";
-inline constexpr std::string_view kNotGpuSetup = "not-gpu-setup";
-inline constexpr std::string_view kUndetermined = "undetermined";
-
-struct Cause {
+struct CauseText {
   std::string id;
   std::string summary;
   Strings fix;
@@ -47,7 +43,7 @@ struct Rule {
 };
 
 struct Rulebook {
-  std::vector<Cause> causes;  // the lowest in the stack first
+  std::vector<CauseText> causes;  // in the order of `Cause`, and then any that the user adds
   Prefixes prefixes;
   Prefixes mentions;  // of lines that only speak of a message
   std::vector<Pattern> patterns;
@@ -55,7 +51,7 @@ struct Rulebook {
   std::vector<Sign> signs;
   std::vector<Rule> rules;
 
-  [[nodiscard]] bool leads_to(const std::string& cause, const std::string& effect) const;
+  [[nodiscard]] bool leads_to(Cause cause, Cause effect) const;
 };
 
 // A file in `directory`, if that is given, replaces the embedded one of the same name.

@@ -6,7 +6,7 @@
 
 namespace gpuready::facts {
 
-// The files of data/, by name. The build generates the definition.
+// The files of data/, by their paths below it. The build generates the definition.
 std::map<std::string, std::string_view> embedded_files();
 
 }  // namespace gpuready::facts

@@ -39,7 +39,7 @@ const Toolkit* Facts::toolkit(const Version& cuda) const {
 }
 
 const Release* Facts::release(const Build& build) const {
-  const auto& known = releases_of(build.framework, build.for_windows);
+  const auto& known = releases_of(build.package->name, build.platform);
   const auto is_variant = [&](const Release& r) {
     return build.variant.empty() || r.build.variant == build.variant;
   };
@@ -54,7 +54,7 @@ const Release* Facts::release(const Build& build) const {
 
 Version Facts::patch_before(const Build& build) const {
   Version last;
-  for (const Release& release : releases_of(build.framework, build.for_windows)) {
+  for (const Release& release : releases_of(build.package->name, build.platform)) {
     if (release.build.version.series() == build.version.series()) {
       last = std::max(last, release.patches.back());
     }
@@ -71,7 +71,7 @@ const Release* Facts::release_or_stand_in(Build build) const {
 
 bool Facts::predate(const Build& build) const {
   return patch_before(build).known() ||
-         releases_of(build.framework, build.for_windows).front().build.version < build.version;
+         releases_of(build.package->name, build.platform).front().build.version < build.version;
 }
 
 const CudnnLayout* Facts::cudnn_layout(int major) const {
@@ -158,7 +158,8 @@ std::vector<Version> Facts::targets_of(const Toolkit& toolkit) const {
 }
 
 const std::vector<Release>& Facts::releases_of(const std::string& framework,
-                                               bool for_windows) const {
+                                               Platform platform) const {
+  const bool for_windows = platform.is_windows();
   const bool is_other = framework == kTorch || framework == kJax;
   return is_other || for_windows
              ? other_wheels().releases.at({is_other ? framework : kTensorFlow, for_windows})
@@ -174,7 +175,7 @@ std::vector<const Package*> OtherWheels::pinned_by(const Build& build,
   std::vector<const Package*> pinned;
   for (const auto& [name, range] : build.cuda_packages) {
     const auto is_it = [&, &pin = name, &versions = range](const Package& it) {
-      return it.name == pin && !it.for_windows && versions.allows(it.version);
+      return it.name == pin && !it.platform.is_windows() && versions.allows(it.version);
     };
     const Package* found = first(pinned_packages, is_it);
     if (found = found != nullptr ? found : first(shared, is_it); found != nullptr) {
@@ -187,8 +188,8 @@ std::vector<const Package*> OtherWheels::pinned_by(const Build& build,
 Behaviour Facts::behaviour(const Build& build) const {
   Behaviour merged;
   for (const BehaviourRow& row : behaviours) {
-    if (row.framework != build.framework || !row.releases.allows(build.version) ||
-        (row.windows_only && !build.for_windows)) {
+    if (row.framework != build.package->name || !row.releases.allows(build.version) ||
+        (row.windows_only && !build.platform.is_windows())) {
       continue;
     }
     const auto take = [&](const char* key, auto member) {

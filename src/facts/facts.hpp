@@ -28,7 +28,10 @@ struct OtherWheels {
 
 struct Dependencies;
 
+using HooksByPackage = std::map<std::string, PackageHooks>;
+
 struct Facts {
+  GpuPackages gpu_packages;  // in their order
   std::vector<Architecture> architectures;
   std::vector<GpuModel> gpus;
   Version oldest_wsl_gpu;
@@ -51,6 +54,9 @@ struct Facts {
   std::vector<Release> releases;  // of TensorFlow for Linux, newest first
 
   // These give null, or an unknown version, for what the facts do not cover.
+  [[nodiscard]] GpuPackage gpu_package(std::string_view name) const {
+    return find_package(gpu_packages, name);
+  }
   [[nodiscard]] const Architecture* architecture(const Version& capability) const;
   [[nodiscard]] const GpuModel* gpu(std::string_view pci_id) const;
   [[nodiscard]] const System* system(const Host& host) const;
@@ -76,7 +82,7 @@ struct Facts {
   [[nodiscard]] DriverChoice driver_for(const Machine& machine) const;
   [[nodiscard]] std::vector<Version> targets_of(const Toolkit& toolkit) const;
   [[nodiscard]] const std::vector<Release>& releases_of(const std::string& framework,
-                                                        bool for_windows) const;
+                                                        Platform platform) const;
   // Those that a release of PyTorch pins, as far as they were measured.
   [[nodiscard]] std::vector<const Package*> pinned_by(const Build& build) const;
   [[nodiscard]] Behaviour behaviour(const Build& build) const;
@@ -99,10 +105,10 @@ struct Facts {
   // Its type is needed by few, so it is made by `load`.
   std::shared_ptr<Deferred<Dependencies>> dependencies_;
 
-  friend Result<Facts> load(const std::string& directory);
+  friend Result<Facts> load(const HooksByPackage& hooks, const std::string& directory);
 };
 
 // A file in `directory`, if that is given, replaces the embedded one of the same name.
-Result<Facts> load(const std::string& directory = "");
+Result<Facts> load(const HooksByPackage& hooks, const std::string& directory = "");
 
 }  // namespace gpuready::facts

@@ -8,6 +8,35 @@
 namespace gpuready::facts {
 namespace {
 
+Result<> read_profiles(const HooksByPackage& hooks, const std::string& directory, Facts& facts) {
+  std::map<std::string, Profile> profiles;
+  for (const auto& [path, text] : embedded_files()) {
+    if (file_name(path) == "profile.toml") {
+      profiles.try_emplace(file_name(parent_path(path)));
+    }
+  }
+  for (const auto& name :
+       directory.empty() ? Strings() : os::list_directory(directory + "/packages")) {
+    if (os::exists(fmt::format("{}/packages/{}/profile.toml", directory, name))) {
+      profiles.try_emplace(name);
+    }
+  }
+  std::vector<DataFile> files;
+  files.reserve(profiles.size());
+  for (auto& entry : profiles) {
+    entry.second.name = entry.first;
+    files.push_back({fmt::format("packages/{}/profile.toml", entry.first),
+                     [&entry](Row& row) { read_profile(row, entry.second); }});
+  }
+  TRY(read_data_files(directory, files));
+  for (auto& [name, profile] : profiles) {
+    facts.gpu_packages.emplace_back(std::move(profile),
+                                    hooks.contains(name) ? hooks.at(name) : PackageHooks());
+  }
+  std::ranges::stable_sort(facts.gpu_packages, {}, [](const GpuPackage& it) { return it->order; });
+  return {};
+}
+
 // Each may use those before it.
 Result<> read_common(const std::string& directory, Facts& facts) {
   const auto file = [&](const char* name, void (*read)(Row&, Facts&)) {
@@ -73,11 +102,11 @@ const auto& part_of(auto& deferred, auto read, const Facts& facts) {
 
 }  // namespace
 
-Result<Facts> load(const std::string& directory) {
+Result<Facts> load(const HooksByPackage& hooks, const std::string& directory) {
   const auto embedded = embedded_files();
   if (!directory.empty()) {
     const Strings overrides = os::find_in_directory(directory, R"(\.toml$)");
-    if (overrides.empty()) {
+    if (overrides.empty() && !os::is_directory(directory + "/packages")) {
       return fail("{} is not a folder with .toml files of facts", directory);
     }
     for (const auto& path : overrides) {
@@ -88,6 +117,7 @@ Result<Facts> load(const std::string& directory) {
   }
   Facts facts;
   facts.dependencies_ = std::make_shared<Facts::Deferred<Dependencies>>();
+  TRY(read_profiles(hooks, directory, facts));
   TRY(read_common(directory, facts));
   if (!directory.empty()) {  // a mistake in the user's files is reported now, and not midway
     TRY(read_once(*facts.building_, read_building, directory, facts));

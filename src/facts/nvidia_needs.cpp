@@ -50,7 +50,7 @@ void describe_jax_cuda(Build& build, const Facts& facts) {
   build.cuda = runtime.known() ? runtime : Version(major.major(), 0);
   build.cudnn = oldest_allowed(build, "cudnn").series();
   for (const Package& package : facts.packages) {
-    if (package.origin == Package::Origin::pip && !package.for_windows &&
+    if (package.origin == Package::Origin::pip && !package.platform.is_windows() &&
         package.role == Package::Role::toolkit && package.cuda == major) {
       for (const auto& [soname, kernels] : package.libraries) {
         build.sonames.try_emplace(component_of(soname), soname);

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "model/kernels.hpp"
+#include "model/platform.hpp"
 
 namespace gpuready::facts {
 
@@ -34,7 +35,7 @@ struct Package {
 
   Origin origin = Origin::pip;
   Role role = Role::toolkit;
-  bool for_windows = false;
+  Platform platform;
   std::string name;
   Version version;
   std::string build;

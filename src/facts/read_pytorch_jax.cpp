@@ -7,7 +7,7 @@ namespace {
 
 Release read_wheel(Row& row, const char* framework, const Facts& facts) {
   row.require({"version", "pythons", "fatbins", "source"});
-  Release release{.build = {.framework = framework,
+  Release release{.build = {.package = facts.gpu_package(framework),
                             .distribution = framework,
                             .version = row.version("version"),
                             .pythons = row.versions("pythons"),
@@ -39,16 +39,16 @@ void keep(std::vector<Release> releases, Row& file, OtherWheels& wheels) {
   }
   std::ranges::sort(releases, std::greater(),
                     [](const Release& it) { return std::pair(it.build.version, it.build.cuda); });
-  const std::string framework = releases.front().build.framework;
+  const std::string framework = releases.front().build.package->name;
   std::vector<Release>& windows = wheels.releases[{framework, true}];
   for (const Release& release : releases) {
     if (windows.empty() || windows.back().build.version != release.build.version) {
       Release& plain = windows.emplace_back(release);
-      plain.build = {.framework = framework,
+      plain.build = {.package = release.build.package,
                      .distribution = framework,
                      .version = release.build.version,
                      .pythons = release.build.pythons,
-                     .for_windows = true,
+                     .platform = kWindows,
                      .requirements = release.build.requirements};
       plain.cpu_sizes = {};
     }
@@ -105,7 +105,8 @@ void read_torch_variants(Row& file, const Facts& /*facts*/, OtherWheels& wheels)
       std::erase_if(release.patches, [&](const Version& it) { return !versions.allows(it); });
       release.index = wheels.torch_index + bare.variant;
       Build& build = release.build = bare;
-      build.framework = build.distribution = kTorch;
+      build.package = base.build.package;
+      build.distribution = kTorch;
       build.version = release.patches.back();
       build.pythons = base.build.pythons;
       build.glibc = base.build.glibc;
@@ -113,7 +114,7 @@ void read_torch_variants(Row& file, const Facts& /*facts*/, OtherWheels& wheels)
         wheels.releases[{kTorch, false}].push_back(release);
       }
       if (on_windows) {
-        build.for_windows = true;
+        build.platform = kWindows;
         build.glibc = {};
         wheels.releases[{kTorch, true}].push_back(std::move(release));
       }

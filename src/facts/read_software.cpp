@@ -22,23 +22,24 @@ Package read_package(Row& row) {
   row.require({"origin", "name", "version", "source"});
   const Strings origins{"pip", "conda", "nvidia"};
   const auto origin = std::ranges::find(origins, row.one_of("origin", origins));
-  Package package{.origin = static_cast<Package::Origin>(origin - origins.begin()),
-                  .for_windows = row.one_of("platform", {"linux", "windows"}) == "windows",
-                  .name = row.text("name"),
-                  .version = row.version("version"),
-                  .build = row.text("build"),
-                  .cuda = row.version("cuda"),
-                  .pythons = row.versions("pythons"),
-                  .sizes = sizes_in(row),
-                  .folder = row.text("folder"),
-                  .needs = row.texts("needs"),
-                  .ptxas = row.text("ptxas"),
-                  .ptxas_targets = row.versions("ptxas_targets"),
-                  .libdevice = row.text("libdevice"),
-                  .file = row.text("file"),
-                  .url = row.text("url"),
-                  .sha256 = row.text("sha256"),
-                  .needs_login = row.flag("login")};
+  Package package{
+      .origin = static_cast<Package::Origin>(origin - origins.begin()),
+      .platform = row.one_of("platform", {"linux", "windows"}) == "windows" ? kWindows : kLinux,
+      .name = row.text("name"),
+      .version = row.version("version"),
+      .build = row.text("build"),
+      .cuda = row.version("cuda"),
+      .pythons = row.versions("pythons"),
+      .sizes = sizes_in(row),
+      .folder = row.text("folder"),
+      .needs = row.texts("needs"),
+      .ptxas = row.text("ptxas"),
+      .ptxas_targets = row.versions("ptxas_targets"),
+      .libdevice = row.text("libdevice"),
+      .file = row.text("file"),
+      .url = row.text("url"),
+      .sha256 = row.text("sha256"),
+      .needs_login = row.flag("login")};
   row.each("libraries", [&](Row& library) {
     package.libraries[library.text("soname")] = kernels_in(library, "targets", 1);
   });
@@ -51,12 +52,12 @@ Package read_package(Row& row) {
 
 Release read_release(Row& row, bool for_windows, const Facts& facts) {
   row.require({"version", "distribution", "pythons", "defines", "cpu", "source"});
-  Release release{.build = {.framework = "tensorflow",
+  Release release{.build = {.package = facts.gpu_package(kTensorFlow),
                             .distribution = row.text("distribution"),
                             .version = row.version("version"),
                             .pythons = row.versions("pythons"),
                             .glibc = row.version("glibc"),
-                            .for_windows = for_windows},
+                            .platform = for_windows ? kWindows : kLinux},
                   .clues = {row.text_map("defines"), row.texts("linked"), row.texts("optional"),
                             row.version("tensorrt")},
                   .patches = row.versions("patches"),

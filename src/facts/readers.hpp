@@ -6,6 +6,8 @@
 
 namespace gpuready::facts {
 
+void read_profile(Row& file, Profile& profile);
+
 void read_hardware(Row& file, Facts& facts);
 void read_gpus(Row& file, Facts& facts);
 void read_drivers(Row& file, Facts& facts);

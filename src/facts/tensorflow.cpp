@@ -32,7 +32,8 @@ void name_libraries(Build& build, const CudaClues& clues) {
   const auto library = [&](const std::string& own) {
     return define(clues, {own, "TF_CUDA_LIB_VERSION", "TF_CUDA_VERSION"});
   };
-  const std::string tensorrt = build.for_windows ? "" : define(clues, {"TF_TENSORRT_VERSION"});
+  const std::string tensorrt =
+      build.platform.is_windows() ? "" : define(clues, {"TF_TENSORRT_VERSION"});
   const std::map<std::string, std::string> numbers{
       {"cudart", define(clues, {"TF_CUDART_VERSION", "TF_CUDA_VERSION"})},
       {"cublas", library("TF_CUBLAS_VERSION")},
@@ -46,7 +47,7 @@ void name_libraries(Build& build, const CudaClues& clues) {
       {"nvinfer_plugin", tensorrt}};
   for (const auto& [component, number] : numbers) {
     if (!number.empty()) {
-      build.sonames[component] = soname_of("lib" + component, number, build.for_windows);
+      build.sonames[component] = soname_of("lib" + component, number, build.platform.is_windows());
     }
   }
   if (const std::string cudart = os::value_of(clues.defines, "cudart_dll_name"); !cudart.empty()) {
@@ -72,7 +73,7 @@ void describe_cuda(Build& build, const CudaClues& clues, const Behaviour& behavi
   };
   build.has_cuda = true;
   const std::string cuda = define(clues, {"TF_CUDA_VERSION"});
-  build.cuda = cuda_version(cuda.empty() ? number_of("cudart") : cuda, build.for_windows);
+  build.cuda = cuda_version(cuda.empty() ? number_of("cudart") : cuda, build.platform.is_windows());
   build.toolkit_path = define(clues, {"TF_CUDA_TOOLKIT_PATH"});
   build.tensorrt = clues.tensorrt.known() ? clues.tensorrt : Version(number_of("nvinfer"));
   build.cudnn = Version(number_of("cudnn"));
@@ -92,7 +93,7 @@ void read_defines(std::string_view header, CudaClues& clues) {
 }
 
 void describe_requirements(Build& build, const Strings& lines, const Version& python) {
-  const auto environment = python::marker_environment(python, build.for_windows);
+  const auto environment = python::marker_environment(python, build.platform.is_windows());
   for (const auto& line : lines) {
     const auto requirement = python::Requirement::parse(line);
     if (!requirement) {

@@ -5,7 +5,9 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "model/gpu_package.hpp"
 #include "model/kernels.hpp"
+#include "model/platform.hpp"
 
 namespace gpuready {
 
@@ -22,12 +24,12 @@ inline bool is_framework_name(std::string_view name) {
 
 // A framework package, whether just measured on disk or read from the facts.
 struct Build {
-  std::string framework = kTensorFlow;
-  std::string distribution;  // "tensorflow-cpu"
+  GpuPackage package;
+  std::string distribution;  // the name that pip knows it by
   Version version;
   std::vector<Version> pythons;  // oldest first; empty if not known
   Version glibc;
-  bool for_windows = false;
+  Platform platform;
   bool has_cuda = false;
   std::string variant;  // among the builds of one release: "cu126", "cuda13"
   Version cuda;
@@ -44,16 +46,16 @@ struct Build {
   bool self_built = false;                            // so no package index has another copy
   std::string wheel_file;  // that a self-built one was installed from, if that is still there
 
-  [[nodiscard]] bool is_tensorflow() const { return framework == kTensorFlow; }
-  [[nodiscard]] std::string name() const { return framework_title(framework); }
-  // "TensorFlow 2.15.1"
+  [[nodiscard]] bool is_tensorflow() const { return package->name == kTensorFlow; }
+  [[nodiscard]] std::string name() const { return package->title; }
+
   [[nodiscard]] std::string title() const { return name() + " " + version.str(); }
   // Those that it was configured for. Some of TensorFlow's are in a minority of its fatbins.
   [[nodiscard]] std::vector<Target> targets() const {
     return is_tensorflow() ? kernels.main_targets() : kernels.common_targets();
   }
   [[nodiscard]] std::string toolkit_ptxas() const {
-    return toolkit_path + (for_windows ? "/bin/ptxas.exe" : "/bin/ptxas");
+    return toolkit_path + "/bin/" + platform.program("ptxas");
   }
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "model/cause.hpp"
 #include "model/kernels.hpp"
 
 namespace gpuready {
@@ -14,7 +15,7 @@ enum class Severity : uint8_t { error, warning, note };
 
 // A rule that failed or could not tell. A rule that passes yields nothing.
 struct Finding {
-  std::string cause;  // one of docs/reference/causes.md; scripts depend on these
+  Cause cause = Cause::undetermined;
   Severity severity = Severity::error;
   std::string subject;
   std::string summary;
@@ -28,6 +29,11 @@ struct Finding {
   bool needs_new_driver = false;  // for any GPU to answer
   std::string framework;          // where there are several, and it concerns one
   Strings machines;               // likewise
+  std::string own_cause;  // the id of a cause that the user's facts add, beyond those of `Cause`
+
+  [[nodiscard]] std::string cause_id() const {
+    return own_cause.empty() ? std::string(name_of(cause)) : own_cause;
+  }
 };
 
 using Findings = std::vector<Finding>;
@@ -69,7 +75,7 @@ inline bool any_with(const Findings& findings, Severity severity) {
   return std::ranges::any_of(findings, [&](const Finding& f) { return f.severity == severity; });
 }
 
-inline bool any_with(const Findings& findings, std::string_view cause) {
+inline bool any_with(const Findings& findings, Cause cause) {
   return std::ranges::any_of(findings, [&](const Finding& f) { return f.cause == cause; });
 }
 

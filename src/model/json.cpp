@@ -59,8 +59,8 @@ void fields(Is<Ptxas> auto& value, auto visit) {
   FIELD(path); FIELD(version); FIELD(targets); FIELD(problem);
 }
 void fields(Is<Build> auto& value, auto visit) {
-  FIELD(framework); FIELD(distribution); FIELD(version); FIELD(pythons); FIELD(glibc);
-  FIELD(for_windows); FIELD(has_cuda); FIELD(cuda); FIELD(tensorrt); FIELD(linked);
+  visit("framework", value.package); FIELD(distribution); FIELD(version); FIELD(pythons); FIELD(glibc);
+  visit("for_windows", value.platform); FIELD(has_cuda); FIELD(cuda); FIELD(tensorrt); FIELD(linked);
   FIELD(cudnn); FIELD(toolkit_path); FIELD(sonames); visit("fatbins", value.kernels);
   FIELD(requirements); FIELD(cuda_packages); FIELD(cpu_features); FIELD(tensorrt_assumed);
   FIELD(self_built); FIELD(wheel_file); FIELD(variant);
@@ -116,6 +116,10 @@ Json encode(const T& value) {
     json = names_of(value).at(static_cast<size_t>(value));
   } else if constexpr (Is<T, Version>) {
     json = value.known() ? Json(value.str()) : Json();
+  } else if constexpr (Is<T, Platform>) {
+    json = value.is_windows();
+  } else if constexpr (Is<T, GpuPackage>) {
+    json = value->name;
   } else if constexpr (Is<T, VersionRange>) {
     json = value.str();
   } else if constexpr (Is<T, Kernels>) {
@@ -185,6 +189,12 @@ void decode(const Json& json, T& value, const std::string& where) {
   } else if constexpr (Is<T, Version>) {
     value = Version(text_in(json, where));
     expect(value.known(), where, "a version");
+  } else if constexpr (Is<T, Platform>) {
+    bool windows = false;
+    decode(json, windows, where);
+    value = windows ? kWindows : kLinux;
+  } else if constexpr (Is<T, GpuPackage>) {
+    value = GpuPackage({.name = text_in(json, where), .title = text_in(json, where)});
   } else if constexpr (Is<T, VersionRange>) {
     value = checked(VersionRange::parse(text_in(json, where)), where);
   } else if constexpr (Is<T, Kernels>) {
@@ -215,8 +225,25 @@ void decode(const Json& json, T& value, const std::string& where) {
   }
 }
 
-void decode_machine(const Json& json, Machine& machine, const std::string& where) {
+// A package that has no profile here keeps its name, and gets the defaults.
+void take_profile(const GpuPackages& packages, Environment& environment) {
+  if (environment.build) {
+    GpuPackage& package = environment.build->package;
+    const GpuPackage known =
+        find_package(packages, package ? package->name : environment.framework);
+    package = known ? known : package;
+  }
+}
+
+void decode_machine(const Json& json, const GpuPackages& packages, Machine& machine,
+                    const std::string& where) {
   decode(json, machine, where);
+  if (machine.environment) {
+    take_profile(packages, *machine.environment);
+  }
+  for (Environment& other : machine.other_frameworks) {
+    take_profile(packages, other);
+  }
   const std::string gpus = where.empty() ? "gpus" : where + ".gpus";
   expect(machine.gpus.size() <= kMostGpus, gpus, fmt::format("at most {}", kMostGpus));
   for (const Gpu& gpu : machine.gpus) {
@@ -243,7 +270,8 @@ void count_entry(size_t depth, Json::parse_event_t event, std::span<int> entries
   }
 }
 
-Gathering decode_gathering(const Json& json, const std::vector<Json>& machines) {
+Gathering decode_gathering(const Json& json, const std::vector<Json>& machines,
+                           const GpuPackages& packages) {
   Gathering gathering;
   expect(json["machines"].is_array(), "machines", "a list");
   for (const Json& entry : machines) {
@@ -252,7 +280,7 @@ Gathering decode_gathering(const Json& json, const std::vector<Json>& machines) 
            "a machine with a name");
     Machine& machine = gathering.machines.emplace_back();
     machine.names = {text_in(entry["name"], where + ".name")};
-    decode_machine(entry, machine, where);
+    decode_machine(entry, packages, machine, where);
   }
   decode(json.value("unreachable", Json()), gathering.unreachable, "unreachable");
   return gathering;
@@ -304,7 +332,8 @@ Json gathering_json(const Gathering& gathering) {
       {"groups", groups}, {"unreachable", encode(gathering.unreachable)}, {"machines", machines}};
 }
 
-Result<Gathering> parse_machines(std::string_view text, Environments environments) {
+Result<Gathering> parse_machines(std::string_view text, const GpuPackages& packages,
+                                 Environments environments) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     return fail("it is UTF-16, as PowerShell's > writes; save it as UTF-8");
   }
@@ -337,11 +366,11 @@ Result<Gathering> parse_machines(std::string_view text, Environments environment
       return fail("it has schema {}, from a newer gpuready", json["schema"].dump());
     }
     if (json.contains("machines")) {
-      return decode_gathering(json, machines);
+      return decode_gathering(json, machines, packages);
     }
     expect(json.contains("host"), "host", "there");
     Gathering one;
-    decode_machine(json, one.machines.emplace_back(), "");
+    decode_machine(json, packages, one.machines.emplace_back(), "");
     return one;
   } catch (const Json::parse_error& error) {
     return fail("it is not JSON, or is cut off (at byte {})", error.byte);
@@ -350,8 +379,8 @@ Result<Gathering> parse_machines(std::string_view text, Environments environment
   }
 }
 
-Result<Machine> parse_machine(std::string_view text) {
-  TRY_ASSIGN(Gathering all, parse_machines(text, Environments::wanted));
+Result<Machine> parse_machine(std::string_view text, const GpuPackages& packages) {
+  TRY_ASSIGN(Gathering all, parse_machines(text, packages, Environments::wanted));
   if (all.machines.size() != 1) {
     return fail("it holds {} machines, not one", all.machines.size());
   }

@@ -32,13 +32,14 @@ Json each_by_name(const std::vector<PartVerdict>& parts);
 std::string json_document(const Json& fields);
 
 // Reads what `probe --json` wrote. Absent fields take their defaults.
-Result<Machine> parse_machine(std::string_view text);
+Result<Machine> parse_machine(std::string_view text, const GpuPackages& packages);
 
 // What `probe --slurm` and `probe --ssh` write.
 Json gathering_json(const Gathering& gathering);
 
 enum class Environments : uint8_t { wanted, unwanted };
 // Reads either kind of file. A lone machine has no name.
-Result<Gathering> parse_machines(std::string_view text, Environments environments);
+Result<Gathering> parse_machines(std::string_view text, const GpuPackages& packages,
+                                 Environments environments);
 
 }  // namespace gpuready

@@ -94,6 +94,7 @@ struct Host {
   Strings gpu_switched_off;  // the settings that show it
 
   [[nodiscard]] bool is_windows() const { return os == "windows"; }
+  [[nodiscard]] Platform platform() const { return is_windows() ? kWindows : kLinux; }
   // Elsewhere the driver is Windows'.
   [[nodiscard]] bool has_kernel_module() const { return !wsl && !is_windows(); }
 };

@@ -28,6 +28,15 @@ std::string gpu_title(const std::string& name, const Version& capability) {
              : name;
 }
 
+std::string_view name_of(Cause cause) {
+  return kCauseIds.at(static_cast<size_t>(cause));
+}
+
+std::optional<Cause> cause_named(std::string_view id) {
+  const auto index = std::ranges::distance(kCauseIds.begin(), std::ranges::find(kCauseIds, id));
+  return index < std::ssize(kCauseIds) ? std::optional(static_cast<Cause>(index)) : std::nullopt;
+}
+
 std::string_view name_of(Severity severity) {
   return pick(severity, "error", "warning", "note");
 }

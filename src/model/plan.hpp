@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/finding.hpp"
+#include "model/platform.hpp"
 #include "model/workshop.hpp"
 
 namespace gpuready {
@@ -39,11 +40,11 @@ struct Step {
   uint64_t download_size = 0;
   uint64_t installed_size = 0;
   Stage stage = Stage::install;
-  std::string directory;   // run: where
-  Strings unset;           // run: variables
-  std::string makes;       // a file; while it lasts, a step that was done is not repeated
-  std::string overwrites;  // run: a file that may be the user's
-  std::string cause;       // preflight: what its failure means, unless its output says
+  std::string directory;       // run: where
+  Strings unset;               // run: variables
+  std::string makes;           // a file; while it lasts, a step that was done is not repeated
+  std::string overwrites;      // run: a file that may be the user's
+  std::optional<Cause> cause;  // preflight: what its failure means, unless its output says
 };
 
 // A wheel's name is known only once it is built, so an argument may stand for it with a star.
@@ -74,7 +75,7 @@ struct Plan {
 
   Route route = Route::none;
   bool extrapolated = false;
-  bool for_windows = false;
+  Platform platform;
   std::vector<Part> stack;
   std::string prefix;
   std::string python;
@@ -85,6 +86,7 @@ struct Plan {
   std::string why_not_one_list;   // empty if one call of pip can install them all
   Strings project_files;          // that a Dockerfile copies, relative to the working folder
   std::string finishing_command;  // gives an environment of those packages all the rest
+  Strings export_notes;           // for the head of an exported file
   Workshop workshop;              // of the source route
   std::vector<Step> steps;
   std::vector<Alternative> alternatives;

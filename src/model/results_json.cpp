@@ -7,7 +7,7 @@
 namespace gpuready {
 
 void to_json(Json& json, const Finding& finding) {
-  json = {{"cause", finding.cause},       {"severity", name_of(finding.severity)},
+  json = {{"cause", finding.cause_id()},  {"severity", name_of(finding.severity)},
           {"subject", finding.subject},   {"summary", finding.summary},
           {"evidence", finding.evidence}, {"fix", finding.fix}};
   if (finding.gpu) {

@@ -23,7 +23,7 @@ Packages archives_of(const Candidate& candidate) {
 
 // gpuready runs nothing that it fetched without a checksum.
 bool can_be_fetched(const Package& package) {
-  return !package.needs_login && !package.sha256.empty() && !package.for_windows;
+  return !package.needs_login && !package.sha256.empty() && !package.platform.is_windows();
 }
 
 Step get_by_hand(const Package& package, const Candidate& candidate) {
@@ -34,7 +34,7 @@ Step get_by_hand(const Package& package, const Candidate& candidate) {
       .path = package.file,
       .instructions = {fmt::format("The file is {}, from:", package.file), "$ " + package.url},
       .blocks_install = true};
-  if (package.for_windows) {
+  if (package.platform.is_windows()) {
     step.instructions.emplace_back(package.role == Package::Role::toolkit
                                        ? "Run it, and leave its display driver out."
                                        : "Copy its bin and include folders into CUDA's own.");
@@ -107,7 +107,7 @@ std::vector<Step> unpacking_steps(const Package& package, const std::string& roo
 std::vector<Step> archive_steps(const Choice& choice) {
   std::vector<Step> steps;
   for (const Package* package : archives_of(choice.candidate)) {
-    if (!package->for_windows) {
+    if (!package->platform.is_windows()) {
       const std::string root = root_of(*package, choice.toolchain);
       append(steps, unpacking_steps(*package, root, parent_path(root)));
     }

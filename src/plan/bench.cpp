@@ -49,7 +49,7 @@ Package whole_toolkit(const Version& cuda, const Context& context) {
   }
   for (const Package& package : context.facts.packages) {
     if (package.origin == Origin::nvidia && package.role == Package::Role::toolkit &&
-        !package.for_windows && package.cuda == cuda) {
+        !package.platform.is_windows() && package.cuda == cuda) {
       return package;
     }
   }

@@ -32,7 +32,7 @@ void rebuild(Build& build, const SourceBuild& source, const facts::Facts& facts)
   }
   build.cuda = source.cuda;
   for (const Package& package : facts.packages) {
-    if (package.role == Package::Role::toolkit && !package.for_windows &&
+    if (package.role == Package::Role::toolkit && !package.platform.is_windows() &&
         package.cuda == source.cuda) {
       for (const auto& [soname, kernels] : package.libraries) {
         build.sonames[facts::component_of(soname)] = soname;
@@ -51,7 +51,7 @@ std::vector<std::pair<std::string, Need>> sonames_needed(const Build& build,
     }
   };
   // PyTorch brings its own, so only those that were measured are there to judge.
-  if (build.framework == kTorch) {
+  if (build.package->name == kTorch) {
     for (const Package* package : candidate.packages()) {
       for (const auto& [soname, kernels] : package->libraries) {
         needed.emplace_back(soname, Need::to_import);
@@ -66,8 +66,9 @@ std::vector<std::pair<std::string, Need>> sonames_needed(const Build& build,
   }
   if (const facts::CudnnLayout* layout = context.facts.cudnn_layout(build.cudnn.major())) {
     for (const auto& part : layout->parts) {
-      needed.emplace_back(facts::soname_of(part, std::to_string(layout->major), build.for_windows),
-                          Need::to_list_gpu);
+      needed.emplace_back(
+          facts::soname_of(part, std::to_string(layout->major), build.platform.is_windows()),
+          Need::to_list_gpu);
     }
   }
   if (candidate.nccl != nullptr && (context.request.nccl || context.machine.gpus.size() > 1)) {

@@ -19,7 +19,7 @@ struct Candidate {
 
   [[nodiscard]] const Version& version() const { return asked.version; }
   [[nodiscard]] const facts::Release& release() const { return *asked.release; }
-  [[nodiscard]] const std::string& framework() const { return release().build.framework; }
+  [[nodiscard]] const std::string& framework() const { return release().build.package->name; }
   // Itself, and then the others.
   [[nodiscard]] std::vector<const Candidate*> all() const;
   [[nodiscard]] Packages packages() const;

@@ -63,7 +63,7 @@ Packages matching(const std::vector<Package>& packages, Role role, const Build& 
                   const Context& context) {
   Packages found;
   for (const Package& package : packages) {
-    if (package.role == role && package.for_windows == build.for_windows &&
+    if (package.role == role && package.platform == build.platform &&
         obeys_pin(package, context.request) && suits(package, build, context)) {
       found.push_back(&package);
     }
@@ -80,7 +80,7 @@ Packages obtainable(Role role, const Build& build, const Context& context) {
 
 // Few on Windows have conda. Without it, what is installed comes first, and then pip's packages.
 bool does_without_conda(const Build& build, const Context& context) {
-  return build.for_windows && conda_program(context.machine).empty();
+  return build.platform.is_windows() && conda_program(context.machine).empty();
 }
 
 // What another framework has chosen, and from pip whatever that one does without.

@@ -14,10 +14,10 @@ class PinCheck {
         build_(asked.release->build),
         context_(context),
         request_(context.request),
-        wanted_(request_.wanted(build_.framework)),
+        wanted_(request_.wanted(build_.package->name)),
         row_(request_.pins->empty() || asked.extrapolated || (request_.wheel && is_tensorflow())
                  ? nullptr
-                 : context.facts.dependencies().of(build_.framework, asked.version)),
+                 : context.facts.dependencies().of(build_.package->name, asked.version)),
         pythons_(request_.existing ? std::vector{request_.existing->version.series()}
                                    : build_.pythons) {
     check_pythons();
@@ -29,7 +29,7 @@ class PinCheck {
     check_numpy_wheels();
     check_own_parts();
     check_held_distributions();
-    if (build_.framework == kTorch) {
+    if (build_.package->name == kTorch) {
       check_torch_companions();
       check_torch_build();
     } else {
@@ -46,12 +46,13 @@ class PinCheck {
 
   // Its Linux wheel of the ordinary index has them even where no GPU is wanted.
   [[nodiscard]] bool is_torch_with_libraries() const {
-    return build_.framework == kTorch && !build_.for_windows && wanted_.variant != "cpu";
+    return build_.package->name == kTorch && !build_.platform.is_windows() &&
+           wanted_.variant != "cpu";
   }
 
   [[nodiscard]] std::string title() const {
     const bool has_variants =
-        !asked_.release->index.empty() || (build_.framework == kJax && !request_.cpu);
+        !asked_.release->index.empty() || (build_.package->name == kJax && !request_.cpu);
     return fmt::format("{} {}{}", build_.name(), asked_.version,
                        has_variants ? " for " + build_.variant : "");
   }
@@ -66,8 +67,8 @@ class PinCheck {
 
   void add(const std::string& package, std::string summary) {
     if (std::ranges::count(conflicts_, package, &Finding::subject) == 0) {
-      conflicts_.push_back({.cause = package == "python" ? "python-version-unsupported"
-                                                         : "companion-package-mismatch",
+      conflicts_.push_back({.cause = package == "python" ? Cause::python_version_unsupported
+                                                         : Cause::companion_package_mismatch,
                             .subject = package,
                             .summary = std::move(summary)});
     }
@@ -99,8 +100,8 @@ class PinCheck {
   }
 
   [[nodiscard]] bool holds(const python::Requirement& need, const Version& python) const {
-    const auto environment = python::marker_environment(python, build_.for_windows);
-    const Pin* own = request_.pin(build_.framework);
+    const auto environment = python::marker_environment(python, build_.platform.is_windows());
+    const Pin* own = request_.pin(build_.package->name);
     return need.applies(environment) ||
            (own != nullptr && std::ranges::any_of(own->extras, [&](const std::string& extra) {
               return need.applies(environment, extra);
@@ -110,7 +111,7 @@ class PinCheck {
   // The metadata is that of the ordinary index, whose CUDA other builds of PyTorch do not share.
   [[nodiscard]] bool is_of_another_build(const std::string& package) const {
     const bool is_cuda = package.starts_with("nvidia-") || package.starts_with("cuda-");
-    return build_.framework == kTorch &&
+    return build_.package->name == kTorch &&
            (is_torch_with_libraries() ? is_cuda && !asked_.release->index.empty()
                                       : is_cuda || package == "triton");
   }
@@ -139,17 +140,17 @@ class PinCheck {
           !pin->versions.meets(need.versions) && !is_spared(need)) {
         add_need(need.name, need.versions.str());
       } else if (is_displaced(need) && !is_spared(need)) {
-        const Pin& own = request_.pins->at(build_.framework);
-        add(need.name,
-            fmt::format("{}[{}] ({}) brings {}{}, which this stack cannot take.", build_.framework,
-                        join(own.extras, ","), own.place(), need.name, need.versions.str()));
+        const Pin& own = request_.pins->at(build_.package->name);
+        add(need.name, fmt::format("{}[{}] ({}) brings {}{}, which this stack cannot take.",
+                                   build_.package->name, join(own.extras, ","), own.place(),
+                                   need.name, need.versions.str()));
       }
     }
   }
 
   // What an extra would bring, against the plugin or the libraries that the plan has chosen.
   [[nodiscard]] bool is_displaced(const python::Requirement& need) const {
-    const Pin* own = request_.pin(build_.framework);
+    const Pin* own = request_.pin(build_.package->name);
     if (own == nullptr || own->extras.empty() || request_.cpu) {
       return false;
     }
@@ -225,7 +226,7 @@ class PinCheck {
   // The plan pins these to its release. Lines that install them have already chosen it.
   void check_own_parts() {
     Strings parts{request_.cpu ? asked_.release->cpu_distribution : build_.distribution};
-    if (build_.framework == kJax) {
+    if (build_.package->name == kJax) {
       append(parts,
              {"jaxlib", "jax-" + build_.variant + "-plugin", "jax-" + build_.variant + "-pjrt"});
     }
@@ -239,7 +240,7 @@ class PinCheck {
       const bool is_spelt_otherwise = range.allows(asked_.version) &&
                                       contains(pin->versions.str(), "===") &&
                                       !contains(pin->versions.str(), "===" + asked_.version.str());
-      const bool has_chosen = (pin->line || part == build_.framework) && !is_file;
+      const bool has_chosen = (pin->line || part == build_.package->name) && !is_file;
       if (is_spelt_otherwise || (!has_chosen && !range.allows(asked_.version))) {
         add_need(part, "==" + asked_.version.str());
       }
@@ -305,7 +306,7 @@ class PinCheck {
       add(kTorch, fmt::format("{} is another file than the one that is pinned: {}.", title(),
                               asked_for(kTorch)));
     }
-    if (build_.for_windows) {
+    if (build_.platform.is_windows()) {
       return;
     }
     const std::string suffix = fmt::format("-cu{}", build_.cuda.major());
@@ -339,7 +340,7 @@ class PinCheck {
       bool is_met = false;
       for (const auto* packages : {&context_.facts.packages, &request_.libraries->packages}) {
         for (const facts::Package& package : *packages) {
-          const bool is_it = package.name == name && !package.for_windows;
+          const bool is_it = package.name == name && !package.platform.is_windows();
           is_known = is_known || is_it;
           is_met = is_met ||
                    (is_it && obeys_pin(package, request_) && is_within(package, range, request_));
@@ -354,7 +355,7 @@ class PinCheck {
   // These have a name for each CUDA, and one folder for all.
   void check_other_cuda() {
     const bool from_pip = !build_.cuda_packages.empty() || !asked_.release->index.empty();
-    if (request_.cpu || request_.system || build_.for_windows || !from_pip) {
+    if (request_.cpu || request_.system || build_.platform.is_windows() || !from_pip) {
       return;
     }
     for (const char* stem : {"nvidia-cudnn-cu", "nvidia-nccl-cu"}) {
@@ -398,7 +399,7 @@ Findings source_build_conflicts(const Request& request) {
   for (const auto& name : request.distributions) {
     if (const Pin& pin = request.pins->at(name); pin.is_locked || pin.is_direct()) {
       conflicts.push_back(
-          {.cause = "companion-package-mismatch",
+          {.cause = Cause::companion_package_mismatch,
            .subject = name,
            .summary = fmt::format("A source build makes a wheel of its own, and {} is held to "
                                   "another file ({}).",
@@ -422,7 +423,7 @@ Strings unsuited_distributions(const Asked& asked, const Context& context) {
     const auto* row = context.facts.dependencies().of(kTensorFlow, asked.version);
     append(suited, row == nullptr ? Strings() : row->also_named);
   }
-  if (!request.wheel && request.cpu && release.build.for_windows) {
+  if (!request.wheel && request.cpu && release.build.platform.is_windows()) {
     suited.emplace_back("tensorflow-intel");
   }
   Strings unsuited = request.distributions;

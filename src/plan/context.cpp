@@ -22,15 +22,16 @@ Version later_than(const Version& newest, const VersionRange& versions) {
 }
 
 // The same, where the conditions keep to later patches of a minor release that was measured.
-Version later_patch(const Request& request, bool for_windows, const facts::Facts& facts) {
+Version later_patch(const Request& request, Platform platform, const facts::Facts& facts) {
   const VersionRange& versions = request.first.versions;
   Version found;
   for (const auto& clause : versions.clauses()) {
     const Version& bound = clause.version;
     const Version next(fmt::format("{}.{}", bound.series(), bound.part(2) + 1));
     const Version& version = clause.comparison == ">" ? next : bound;
-    const Build build{
-        .framework = request.framework(), .version = version, .for_windows = for_windows};
+    const Build build{.package = facts.gpu_package(request.framework()),
+                      .version = version,
+                      .platform = platform};
     const bool stays = !versions.allows(Version(bound.major(), bound.minor() + 1));
     if (stays && versions.allows(version) && facts.patch_before(build).known()) {
       found = std::max(found, version);
@@ -44,9 +45,9 @@ std::vector<Asked> stand_ins(const std::vector<const facts::Release*>& suitable,
                              const Build& newest, const Request& request,
                              const facts::Facts& facts) {
   std::vector<Asked> asked;
-  if (const Version patch = later_patch(request, newest.for_windows, facts); patch.known()) {
+  if (const Version patch = later_patch(request, newest.platform, facts); patch.known()) {
     const Version last = facts.patch_before(
-        {.framework = newest.framework, .version = patch, .for_windows = newest.for_windows});
+        {.package = newest.package, .version = patch, .platform = newest.platform});
     for (const facts::Release* release : suitable) {
       if (has(release->patches, last)) {
         asked.push_back({release, patch, true, true});
@@ -163,7 +164,7 @@ std::vector<Asked> Context::allowed_releases() const {
   if (request.wheel) {
     return {{&*request.wheel, request.wheel->build.version}};
   }
-  const auto& known = facts.releases_of(request.framework(), machine.host.is_windows());
+  const auto& known = facts.releases_of(request.framework(), machine.host.platform());
   const facts::Release& newest = known.front();
   if (request.nightly) {
     const auto& clauses = request.first.versions.clauses();

@@ -20,7 +20,7 @@ std::string finishing_command(const Choice& choice, Request request) {
     }
   }
   request.place_flags = {"--python", "PYTHON"};
-  if (choice.candidate.release().build.for_windows) {  // it is run there
+  if (choice.candidate.release().build.platform.is_windows()) {  // it is run there
     request.machine_flags.clear();
   }
   if (request.cpu) {
@@ -38,7 +38,7 @@ Findings path_faults(const Choice& choice, const Host& host) {
   if (!host.short_paths || excess <= 0) {
     return {};
   }
-  return {{.cause = "folder-unusable",
+  return {{.cause = Cause::folder_unusable,
            .subject = choice.toolchain.prefix,
            .summary = fmt::format("Some of TensorFlow's files would have paths {} letters longer "
                                   "than this Windows allows.",
@@ -55,7 +55,7 @@ void guard_other_frameworks(const Candidate& candidate, const Order& order, cons
   const Candidate& last = *candidate.all().back();
   const bool brings_cudnn =
       has(plan.frameworks, kTorch)
-          ? !order.index.ends_with("cpu") && !last.release().build.for_windows
+          ? !order.index.ends_with("cpu") && !last.release().build.platform.is_windows()
           : candidate.cudnn != nullptr && candidate.cudnn->origin == facts::Package::Origin::pip;
   if (cudnn == installed.end() || !brings_cudnn) {
     return;
@@ -66,7 +66,7 @@ void guard_other_frameworks(const Candidate& candidate, const Order& order, cons
     if (name != kJax && is_framework_name(framework) && !has(plan.frameworks, framework) &&
         !version.str().ends_with("+cpu")) {
       plan.findings.push_back(
-          {.cause = "library-replaced",
+          {.cause = Cause::library_replaced,
            .severity = same_cuda ? Severity::warning : Severity::error,
            .subject = cudnn->first,
            .summary = fmt::format("This {} the cuDNN of {} {}, which is in this environment too.",
@@ -88,13 +88,13 @@ void add_notes(const Candidate& candidate, const Order& order, const Context& co
   const Request& request = context.request;
   if (const Version& measured = candidate.release().build.version;
       measured != candidate.version() && !candidate.asked.extrapolated) {
-    add_note(plan, "release-not-measured", candidate.framework(),
+    add_note(plan, Cause::release_not_measured, candidate.framework(),
              fmt::format("{} is taken to need what {} does, which was measured.",
                          candidate.version(), measured));
   }
   if (!candidate.release().index.empty()) {
     add_note(
-        plan, "release-not-measured", kTorch,
+        plan, Cause::release_not_measured, kTorch,
         "This wheel's targets were read from PyTorch's build scripts, and its size is a guess. "
         "`check` judges its real files once it is installed.");
   }
@@ -107,7 +107,7 @@ void add_notes(const Candidate& candidate, const Order& order, const Context& co
          command_for(smaller)});
   }
   if (request.nccl && candidate.nccl == nullptr && candidate.framework() == kTensorFlow) {
-    add_note(plan, "nccl-not-needed", "nccl",
+    add_note(plan, Cause::nccl_not_needed, "nccl",
              fmt::format("TensorFlow {} opens no NCCL library, so none is installed.",
                          candidate.version()));
   }
@@ -119,13 +119,13 @@ void add_notes_on_pins(const Candidate& candidate, const Order& order, const Con
   const Request& request = context.request;
   for (const auto& name : order.replaced) {
     add_note(
-        plan, "companion-package-mismatch", name,
+        plan, Cause::companion_package_mismatch, name,
         fmt::format("{} ({}) is not the build that this needs, so {} {} takes its place.", name,
                     request.pins->at(name).place(), order.distribution, candidate.version()));
   }
   for (const auto& [package, range] : order.limits_given_up) {
     const Pin& pin = request.pins->at(package);
-    plan.findings.push_back({.cause = "companion-package-mismatch",
+    plan.findings.push_back({.cause = Cause::companion_package_mismatch,
                              .severity = Severity::warning,
                              .subject = package,
                              .summary = fmt::format("You asked for {0}{1} ({2}). Training works "
@@ -135,7 +135,7 @@ void add_notes_on_pins(const Candidate& candidate, const Order& order, const Con
   }
   if (!request.cpu_asked_at.empty() && !context.machine.gpus.empty()) {
     plan.findings.push_back(
-        {.cause = "cpu-only-build",
+        {.cause = Cause::cpu_only_build,
          .severity = Severity::warning,
          .subject = candidate.framework(),
          .summary = fmt::format("A CPU build is asked for ({}), so the GPU goes unused.",
@@ -153,7 +153,7 @@ void add_notes_on_pins(const Candidate& candidate, const Order& order, const Con
     const Pin* pin = request.pin(framework->framework() == kTensorFlow ? order.distribution
                                                                        : framework->framework());
     if (pin != nullptr && pin->is_direct() && !request.wheel) {
-      add_note(plan, "release-not-measured", framework->framework(),
+      add_note(plan, Cause::release_not_measured, framework->framework(),
                fmt::format("The wheel at that address ({}) is taken to be the published one. "
                            "`check` judges its real files once it is installed.",
                            pin->place()));
@@ -178,7 +178,7 @@ void list_packages(const Choice& choice, const Order& order, const Context& cont
 
 }  // namespace
 
-void add_note(Plan& plan, const char* cause, const std::string& subject, std::string summary) {
+void add_note(Plan& plan, Cause cause, const std::string& subject, std::string summary) {
   plan.findings.push_back({.cause = cause,
                            .severity = Severity::note,
                            .subject = subject,

@@ -6,7 +6,7 @@
 
 namespace gpuready::plan {
 
-void add_note(Plan& plan, const char* cause, const std::string& subject, std::string summary);
+void add_note(Plan& plan, Cause cause, const std::string& subject, std::string summary);
 
 // Each adds the route, the stack and the steps. The plan's GPUs are set.
 void describe_install(const Candidate& candidate, const Context& context, Plan& plan);

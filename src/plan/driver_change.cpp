@@ -29,7 +29,7 @@ std::optional<Step> manual_repair(Findings& faults) {
 
 Finding kernel_warning(const distro::DriverOffer& offer) {
   return {
-      .cause = "driver-unsuited-to-kernel",
+      .cause = Cause::driver_unsuited_to_kernel,
       .severity = Severity::warning,
       .subject = "driver",
       .summary = fmt::format("No driver for this GPU is known to build on this kernel. Driver {} "
@@ -49,7 +49,7 @@ void note_held_back(const Context& context, Plan& plan) {
     return;
   }
   plan.findings.push_back(
-      {.cause = "driver-held-back",
+      {.cause = Cause::driver_held_back,
        .severity = Severity::note,
        .subject = "driver",
        .summary = fmt::format("The {} holds the driver at {} or below; later ones drop it.",
@@ -77,7 +77,7 @@ Machine with_driver(Machine machine, const Version& version, const facts::Facts&
 
 void drop_vain_driver_advice(const Context& context, Plan& plan) {
   const auto advises = [](const Finding& it) {
-    return it.gpu && (it.needs_new_driver || it.cause == "driver-too-old");
+    return it.gpu && (it.needs_new_driver || it.cause == Cause::driver_too_old);
   };
   if (!context.request.wants_alternatives || !context.machine.nodes.empty() ||
       std::ranges::none_of(plan.findings, advises)) {

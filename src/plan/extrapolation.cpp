@@ -9,7 +9,7 @@ Findings extrapolations(const Context& context) {
   const Machine& machine = context.machine;
   Findings findings;
   const auto add = [&](const char* subject, Severity severity, const std::string& summary) {
-    findings.push_back({.cause = "extrapolated",
+    findings.push_back({.cause = Cause::extrapolated,
                         .severity = severity,
                         .subject = subject,
                         .summary = "This answer is extrapolated: " + summary});

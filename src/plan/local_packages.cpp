@@ -13,7 +13,7 @@ using Role = Package::Role;
 // pip's packages do not say which CUDA release they are of. Those that a TensorFlow pins are of
 // its own, and the newest of each go with the newest runtime.
 bool is_part_of(const Package& package, const Version& cuda, const facts::Facts& facts) {
-  if (package.for_windows || package.role != Role::toolkit) {
+  if (package.platform.is_windows() || package.role != Role::toolkit) {
     return false;
   }
   if (package.origin != Package::Origin::pip) {
@@ -57,7 +57,7 @@ std::optional<Package> packaged(const std::string& spec, Role role, const facts:
   const Version version(capture(spec, R"([=-](\d+\.\d+\.\d+))"));
   const Version cuda(capture(spec, R"(cuda-?(\d+(?:\.\d+)?))"));
   for (const Package& package : facts.packages) {
-    if (package.role == role && !package.for_windows &&
+    if (package.role == role && !package.platform.is_windows() &&
         package.version.starts_with(version.series()) && package.cuda.major() == cuda.major() &&
         (cuda.major() >= facts::kFirstMinorCompatibleCuda || package.cuda == cuda)) {
       return Package{.role = role,
@@ -85,7 +85,7 @@ std::optional<Package> installed_on_windows(const Component& installed, Role rol
                                             const facts::Facts& facts) {
   const auto like = std::ranges::find_if(facts.packages, [&](const Package& it) {
     const bool later_will_do = role == Role::cudnn || it.version >= Version(11, 1);
-    return it.for_windows && it.role == role && it.origin != Package::Origin::pip &&
+    return it.platform.is_windows() && it.role == role && it.origin != Package::Origin::pip &&
            it.version.major() == installed.version.major() &&
            (later_will_do ? it.version.series() <= installed.version
                           : it.version.series() == installed.version.series());
@@ -95,7 +95,7 @@ std::optional<Package> installed_on_windows(const Component& installed, Role rol
   }
   return Package{.origin = Package::Origin::folder,
                  .role = role,
-                 .for_windows = true,
+                 .platform = kWindows,
                  .name = installed.name,
                  .version = installed.version,
                  .libraries = like->libraries};

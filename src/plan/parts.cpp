@@ -34,7 +34,7 @@ std::string python_origin(const Toolchain& chain) {
 
 std::string framework_origin(const Candidate& candidate, const Request& request) {
   const facts::Release& release = candidate.release();
-  if (release.build.framework == kTorch && !request.cpu) {
+  if (release.build.package->name == kTorch && !request.cpu) {
     return fmt::format("{}, {}", release.index.empty() ? "pip" : "PyTorch's own index",
                        release.build.variant);
   }
@@ -99,7 +99,7 @@ std::vector<Part> parts_of(const Choice& choice, const Order& order, const Reque
   for (const Candidate* framework : choice.candidate.all()) {
     std::vector<Part> own = library_parts(*framework);
     if (const Build& build = framework->release().build;
-        build.framework == kTorch && !request.cpu) {
+        build.package->name == kTorch && !request.cpu) {
       own.insert(own.begin(), {"cuda", build.cuda, "with PyTorch"});
     }
     for (Part& part : own) {

@@ -12,7 +12,8 @@ std::vector<const Package*> named_in(const std::vector<Package>& packages,
                                      const std::string& name) {
   std::vector<const Package*> found;
   for (const Package& package : packages) {
-    if (package.name == name && package.origin == Package::Origin::pip && !package.for_windows) {
+    if (package.name == name && package.origin == Package::Origin::pip &&
+        !package.platform.is_windows()) {
       found.push_back(&package);
     }
   }
@@ -48,13 +49,13 @@ std::optional<StandIn> between(std::vector<const Package*> known, const Version&
   if (gpus_served(*other, machine) > gpus_served(*like, machine)) {
     std::swap(like, other);
   }
-  Finding doubt{.cause = "release-not-measured",
+  Finding doubt{.cause = Cause::release_not_measured,
                 .severity = Severity::note,
                 .subject = like->name,
                 .summary = fmt::format("{} {} ({}) was not measured, and is taken to be like {}.",
                                        like->name, version, pin.place(), like->version)};
   if (gpus_served(*other, machine) < gpus_served(*like, machine)) {
-    doubt.cause = "extrapolated";
+    doubt.cause = Cause::extrapolated;
     doubt.severity = Severity::warning;
     doubt.undecided = true;
     doubt.summary += fmt::format(

@@ -5,7 +5,7 @@
 namespace gpuready::plan {
 namespace {
 
-constexpr const char* kPinConflict = "companion-package-mismatch";
+constexpr Cause kPinConflict = Cause::companion_package_mismatch;
 
 void name_pinned_library(const Candidate& candidate, const Request& request, Finding& finding) {
   const facts::Package* package =

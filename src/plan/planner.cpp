@@ -36,7 +36,7 @@ Findings as_advice(Findings findings) {
 // The newest of each other framework that runs on this CPU, and on one Python with the rest.
 Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
   for (const Wanted& wanted : context.request.others) {
-    Findings faults{{.cause = "python-version-unsupported",
+    Findings faults{{.cause = Cause::python_version_unsupported,
                      .subject = "python",
                      .summary = "The frameworks that were asked for share no Python."}};
     const std::vector<Version> pythons = candidate.pythons();
@@ -87,7 +87,7 @@ Plan plan_for_cpu(Request request, const Context& original) {
     }
   }
   Offers offers(context);
-  if (any_with(plan.findings, "companion-package-mismatch")) {
+  if (any_with(plan.findings, Cause::companion_package_mismatch)) {
     offer_without_pins(context, offers);
   } else {
     offer_another_cpu_build(context, offers);
@@ -102,17 +102,18 @@ Plan plan_without_gpus(const Context& context) {
   Findings below = rules::judge_machine(context.machine, context.facts);
   const bool wants_gpu =
       request.require_gpu || request.source || request.system || request.tensorrt || request.nccl;
-  if (any_with(below, "no-gpu") && !wants_gpu && context.machine.host.scheduler.empty() &&
+  if (any_with(below, Cause::no_gpu) && !wants_gpu && context.machine.host.scheduler.empty() &&
       !rules::may_hide_gpus(context.machine.host) && context.machine.unreachable.empty()) {
     Plan plan = plan_for_cpu(request, context);
-    add_note(plan, "no-gpu", "gpu", "This machine has no NVIDIA GPU, so this is the CPU build.");
+    add_note(plan, Cause::no_gpu, "gpu",
+             "This machine has no NVIDIA GPU, so this is the CPU build.");
     plan.findings.back().fix = {"To prepare for another machine's GPU, name it with --gpu."};
     return plan;
   }
   for (Finding& finding : below) {
-    finding.undecided = finding.cause == "no-gpu" && !wants_gpu;
+    finding.undecided = finding.cause == Cause::no_gpu && !wants_gpu;
   }
-  if (!below.empty() && !any_with(below, "no-gpu")) {  // whose own fix says so
+  if (!below.empty() && !any_with(below, Cause::no_gpu)) {  // whose own fix says so
     below.back().fix.emplace_back("To prepare for a GPU meanwhile, name it with --gpu.");
   }
   Offers offers(context);
@@ -131,7 +132,7 @@ void note_gpus_that_no_build_unites(const Context& context, Plan& plan) {
   if (gpus.size() > 1 &&
       std::ranges::none_of(context.with(for_release(context.request)).releases(), serves_all)) {
     const auto [oldest, newest] = std::ranges::minmax_element(gpus, {}, &Gpu::capability);
-    add_note(plan, "gpu-too-old-for-build", context.request.framework(),
+    add_note(plan, Cause::gpu_too_old_for_build, context.request.framework(),
              fmt::format("No wheel of {} has code for both the {} and the {}.",
                          context.request.name(), oldest->name, newest->name));
   }
@@ -141,7 +142,7 @@ void note_python_out_of_reach(const Outcome& best, const Context& context, Plan&
   const auto releases = context.releases();
   const Asked& newest = *std::ranges::max_element(releases, {}, &Asked::version);
   if (newest.version > best.candidate.version() && !context.has_python_for(*newest.release)) {
-    add_note(plan, "python-version-unsupported", "python",
+    add_note(plan, Cause::python_version_unsupported, "python",
              fmt::format(
                  "{} {} needs Python {} or later. With uv or micromamba, gpuready would fetch one.",
                  context.request.name(), newest.version, newest.release->build.pythons.front()));
@@ -225,9 +226,9 @@ Plan no_plan(const Outcomes& wheels, const Context& context, const Context& all)
   plan.findings = why_no_wheel(wheels, context);
   name_pins_in_the_way(wheels, context, plan.findings);
   // That is the first thing to try when a wheel lacks a GPU, so say why it is no way out.
-  if (!plan.findings.empty() && plan.findings.front().cause.starts_with("gpu-too-") &&
-      wheels.size() == 1 && !context.machine.host.is_windows() &&
-      context.request.is_tensorflow_alone() && !context.request.wheel) {
+  if (!plan.findings.empty() && means_no_code(plan.findings.front().cause) && wheels.size() == 1 &&
+      !context.machine.host.is_windows() && context.request.is_tensorflow_alone() &&
+      !context.request.wheel) {
     if (const Findings reasons = why_no_source_build(context); !reasons.empty()) {
       plan.findings.front().evidence.push_back("a source build is no help: " +
                                                reasons.front().summary);
@@ -262,7 +263,7 @@ Plan plan_for_gpus(const Context& present) {
   const bool prebuilt = !wheels.empty() && best_of(wheels).works();
   auto chosen = prebuilt ? best_of(wheels) : search_source(context);
   if (!all.machine.nodes.empty() && !wheels.empty() &&
-      !any_with(wheels.front().judgement.findings, "frameworks-conflict")) {
+      !any_with(wheels.front().judgement.findings, Cause::frameworks_conflict)) {
     wheels = on_every_node(wheels, all);
   }
   if (!chosen) {
@@ -332,8 +333,8 @@ Plan make_plan(const Request& request, const Machine& machine, const facts::Fact
     plan.findings.push_back(std::move(finding));
   }
   std::ranges::stable_sort(plan.findings, {}, &Finding::severity);
-  plan.extrapolated = any_with(plan.findings, "extrapolated");
-  plan.for_windows = machine.host.is_windows();
+  plan.extrapolated = any_with(plan.findings, Cause::extrapolated);
+  plan.platform = machine.host.platform();
   return plan;
 }
 

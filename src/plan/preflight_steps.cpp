@@ -17,7 +17,7 @@ Step write(const Bench& bench, const std::string& name) {
           .stage = Stage::prepare};
 }
 
-Step check(const Bench& bench, std::string why, const char* cause, Strings argv) {
+Step check(const Bench& bench, std::string why, Cause cause, Strings argv) {
   Step step = bench.step(Stage::preflight, std::move(why), std::move(argv));
   step.directory = bench.in_folder("preflight");
   step.cause = cause;
@@ -46,7 +46,7 @@ Step kernel_step(const Bench& bench) {
   }
   append(argv, {"-c", "preflight_kernel.cu"});
   return check(bench, "Pre-flight: compile a kernel for " + join(names, " and "),
-               "preflight-failed", argv);
+               Cause::preflight_failed, argv);
 }
 
 Strings cuda_arguments(const Bench& bench) {
@@ -96,7 +96,7 @@ Step header_step(const Bench& bench) {
   // NumPy's headers leave unused functions that call Python.
   append(argv,
          {"-O1", "-DNO_IMPORT", "preflight_headers.cc", "-lstdc++", "-pthread", "-o", "headers"});
-  return check(bench, "Pre-flight: compile against " + join(titles, ", "), "preflight-failed",
+  return check(bench, "Pre-flight: compile against " + join(titles, ", "), Cause::preflight_failed,
                argv);
 }
 
@@ -107,9 +107,9 @@ std::vector<Step> preflight_steps(const Bench& bench) {
   if (bench.source.cuda.known()) {
     append(steps, {write(bench, "preflight_kernel.cu"), kernel_step(bench)});
   }
-  append(steps,
-         {header_step(bench), check(bench, "Pre-flight: run that program", "system-runtime-too-old",
-                                    {bench.in_folder("preflight/headers")})});
+  append(steps, {header_step(bench),
+                 check(bench, "Pre-flight: run that program", Cause::system_runtime_too_old,
+                       {bench.in_folder("preflight/headers")})});
   return steps;
 }
 

@@ -8,8 +8,8 @@ namespace {
 
 bool is_too_old(const Outcome& outcome) {
   return std::ranges::any_of(outcome.judgement.findings, [](const Finding& finding) {
-    return finding.cause == "windows-native-unsupported" ||
-           (finding.cause == "gpu-too-old-for-build" && is_framework_name(finding.subject));
+    return finding.cause == Cause::windows_native_unsupported ||
+           (finding.cause == Cause::gpu_too_old_for_build && is_framework_name(finding.subject));
   });
 }
 
@@ -46,7 +46,7 @@ Findings errors_of(const Outcome& outcome, const Context& context) {
     });
   }
   for (Finding& finding : errors) {
-    if (finding.cause == "library-missing") {
+    if (finding.cause == Cause::library_missing) {
       say_what_is_lacking(finding, outcome, context);
     }
     if (!finding.undecided) {
@@ -65,7 +65,7 @@ Findings why_no_wheel(const Outcomes& outcomes, const Context& context) {
   const auto& gpus = context.machine.gpus;
   if (oldest != newest && gpus.size() == 1 && std::ranges::all_of(outcomes, is_too_old) &&
       outcomes.back().candidate.release().build.has_cuda) {
-    return {{.cause = "gpu-too-old-for-build",
+    return {{.cause = Cause::gpu_too_old_for_build,
              .subject = outcomes.front().candidate.framework(),
              .summary = fmt::format("No wheel of {} {} to {} has code for the {}.",
                                     framework_title(outcomes.front().candidate.framework()), oldest,
@@ -78,14 +78,14 @@ Findings why_no_wheel(const Outcomes& outcomes, const Context& context) {
 Findings why_no_source_build(const Context& context) {
   if (context.machine.host.is_windows()) {
     return {
-        {.cause = "windows-native-unsupported",
+        {.cause = Cause::windows_native_unsupported,
          .subject = "tensorflow",
          .summary = "gpuready builds from source on Linux and in WSL2, not on native Windows."}};
   }
   const Asked asked = context.releases().front();
   const facts::Recipe* recipe = context.facts.recipe(asked.release->build.version);
   if (recipe == nullptr) {
-    return {{.cause = "release-not-measured",
+    return {{.cause = Cause::release_not_measured,
              .subject = "tensorflow",
              .summary = fmt::format("gpuready does not know how {} is built.", asked.version)}};
   }
@@ -104,10 +104,10 @@ Findings why_no_source_build(const Context& context) {
 Finding unknown_release(const Context& context) {
   const Wanted& wanted = context.request.first;
   const auto& releases =
-      context.facts.releases_of(wanted.framework, context.machine.host.is_windows());
+      context.facts.releases_of(wanted.framework, context.machine.host.platform());
   const auto series = [](const facts::Release& it) { return it.build.version.series(); };
   return {
-      .cause = "release-not-measured",
+      .cause = Cause::release_not_measured,
       .subject = wanted.framework,
       .summary = fmt::format(
           "gpuready plans {} from {} on, and knows no such release {}{}.", context.request.name(),

@@ -104,7 +104,7 @@ void keep_installed_frameworks(Request& request, const facts::Facts& facts) {
     if (found == installed.end() || found->second.str().ends_with("+cpu")) {
       continue;
     }
-    const Build build{.framework = framework,
+    const Build build{.package = facts.gpu_package(framework),
                       .version = found->second,
                       .variant = capture(found->second.str() + found->first, R"((cu(?:da)?\d+))")};
     // What is not known cannot be planned for, and the plan warns of it.

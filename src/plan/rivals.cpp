@@ -48,7 +48,7 @@ Strings rivals_of(const Candidate& candidate, const Order& order, const Request&
 Strings rival_libraries(const Candidate& candidate, const Request& request) {
   const Build& build = candidate.release().build;
   const bool from_pip =
-      build.framework == kTorch ||
+      build.package->name == kTorch ||
       (candidate.cudnn != nullptr && candidate.cudnn->origin == facts::Package::Origin::pip);
   Strings all;
   for (const char* stem : {"cudnn", "nccl", "nvshmem", "cusparselt"}) {

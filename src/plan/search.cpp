@@ -26,9 +26,10 @@ auto count(const Outcome& outcome, Severity severity) {
 // An unsuitable ptxas is worse than none: it fails where the driver could have taken over.
 auto rank_within_release(const Outcome& outcome) {
   const auto& findings = outcome.judgement.findings;
-  return std::tuple(outcome.judgement.unserved, -outcome.usable_gpus(),
-                    count(outcome, Severity::error), count(outcome, Severity::warning),
-                    any_with(findings, "ptxas-too-new") || any_with(findings, "ptxas-too-old"));
+  return std::tuple(
+      outcome.judgement.unserved, -outcome.usable_gpus(), count(outcome, Severity::error),
+      count(outcome, Severity::warning),
+      any_with(findings, Cause::ptxas_too_new) || any_with(findings, Cause::ptxas_too_old));
 }
 
 bool blames(const Outcome& outcome, const Strings& components) {
@@ -166,7 +167,7 @@ Judgement judge_alone(const Candidate& candidate, const Context& context) {
                           [](const Finding& it) { return it.subject.starts_with("nvidia-"); })) {
     // The pin is why no package is left.
     std::erase_if(judgement.findings,
-                  [](const Finding& it) { return it.cause == "library-missing"; });
+                  [](const Finding& it) { return it.cause == Cause::library_missing; });
   }
   if (!faults.empty()) {
     judgement.findings.insert(judgement.findings.begin(), faults.begin(), faults.end());
@@ -185,14 +186,14 @@ int Outcome::usable_gpus() const {
 
 bool Outcome::lacks_machine_code() const {
   return std::ranges::any_of(judgement.findings, [](const Finding& finding) {
-    return finding.severity == Severity::warning && finding.cause == "gpu-too-new-for-build" &&
+    return finding.severity == Severity::warning && finding.cause == Cause::gpu_too_new_for_build &&
            is_framework_name(finding.subject);
   });
 }
 
 bool Outcome::has_known_fault() const {
   return std::ranges::any_of(judgement.findings, [](const Finding& finding) {
-    return finding.severity == Severity::warning && finding.cause == rules::kKnownFault;
+    return finding.severity == Severity::warning && finding.cause == Cause::build_fails_on_gpu;
   });
 }
 
@@ -218,7 +219,7 @@ Outcome judge_candidate(Candidate candidate, const Context& context) {
 
 Outcome best_stack(Candidate candidate, const Context& context) {
   const Build build = build_of(candidate, context.facts);
-  if (build.framework == kTorch) {
+  if (build.package->name == kTorch) {
     return judge_candidate(with_pinned_packages(std::move(candidate), context.facts), context);
   }
   const auto toolkits = toolkit_choices(build, context);

@@ -108,7 +108,7 @@ void add_container(const Bench& bench, Plan& plan) {
 
 void add_warnings(const Bench& bench, Plan& plan) {
   for (const auto& doubt : bench.method.doubts) {
-    plan.findings.push_back({.cause = "build-untried",
+    plan.findings.push_back({.cause = Cause::build_untried,
                              .severity = Severity::note,
                              .subject = "tensorflow",
                              .summary = doubt});
@@ -116,7 +116,7 @@ void add_warnings(const Bench& bench, Plan& plan) {
   for (const Step& step : plan.steps) {
     if (step.kind == Step::Kind::download && step.sha256.empty()) {
       plan.findings.push_back(
-          {.cause = "download-unverified",
+          {.cause = Cause::download_unverified,
            .severity = Severity::warning,
            .subject = step.url,
            .summary = "No checksum is known for a file that the build would download and run.",

@@ -180,7 +180,7 @@ std::vector<Step> part_steps(const Bench& bench) {
   }
   steps.push_back(link("Link cuDNN's headers to where configure looks",
                        bench.cudnn_links() + "/include", bench.cudnn.headers(), "^cudnn.*[.]h$"));
-  steps.back().cause = "build-cuda-not-found";
+  steps.back().cause = Cause::build_cuda_not_found;
   steps.push_back(link("Link its libraries beside them", bench.cudnn_links() + "/lib64",
                        bench.cudnn.libraries(), "^libcudnn.*[.]so"));
   const std::string stubs = bench.in_folder("stubs");

@@ -30,7 +30,7 @@ ReleaseRow row_for(const Outcomes& outcomes, const Context& context) {
     row.finding->fix.clear();
   }
   const Build build = build_of(best.candidate, context.facts);
-  row.framework = build.framework;
+  row.framework = build.package->name;
   row.version = build.version;
   row.cuda = build.cuda.series();
   row.cudnn = build.cudnn;

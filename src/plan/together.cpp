@@ -74,7 +74,7 @@ Candidate as_installed(Candidate candidate, const Context& context) {
     for (const Package& package : *packages) {
       const auto installed = request.installed.find(package.name);
       if (!request.first.spec.empty() || installed == request.installed.end() ||
-          package.for_windows || installed->second != package.version ||
+          package.platform.is_windows() || installed->second != package.version ||
           package.cuda.major() != candidate.release().build.cuda.major()) {
         continue;
       }
@@ -220,7 +220,7 @@ class Search {
       reasons.resize(kMostReasons);
     }
     outcome.judgement.findings = {
-        {.cause = "frameworks-conflict",
+        {.cause = Cause::frameworks_conflict,
          .subject = "cudnn",
          .summary = fmt::format("No one set of CUDA libraries suits {} here.", listed(names)),
          .evidence = reasons}};

@@ -121,9 +121,11 @@ void add_tool_links(const Choice& choice, std::vector<Step>& steps) {
   const auto link = [&](std::string why, const std::string& name, const Package* package,
                         const std::string& file) {
     // NVIDIA's installer for Windows leaves its files where such a release looks.
-    if (package == nullptr || !package->for_windows || package->origin != Origin::nvidia) {
+    if (package == nullptr || !package->platform.is_windows() ||
+        package->origin != Origin::nvidia) {
       steps.push_back(
-          {.kind = candidate.release().build.for_windows ? Step::Kind::copy : Step::Kind::link,
+          {.kind = candidate.release().build.platform.is_windows() ? Step::Kind::copy
+                                                                   : Step::Kind::link,
            .why = std::move(why),
            .path = fmt::format("{}/{}/{}", choice.toolchain.prefix, kPrivateCudaRoot, name),
            .target =
@@ -135,12 +137,12 @@ void add_tool_links(const Choice& choice, std::vector<Step>& steps) {
     const Package* package = candidate.ptxas_package;
     link(fmt::format("Give XLA, {}'s compiler, its assembler: ptxas {}",
                      candidate.release().build.name(), ptxas->version),
-         program_name("bin/ptxas", candidate.release().build.for_windows), package,
+         program_name("bin/ptxas", candidate.release().build.platform.is_windows()), package,
          package != nullptr ? package->ptxas : ptxas->path);
   }
   // The first is the toolkit's own, where there is one. For Windows, pip's alone was measured.
   Packages packages = candidate.packages();
-  if (candidate.release().build.for_windows) {
+  if (candidate.release().build.platform.is_windows()) {
     std::ranges::reverse(packages);
   }
   for (const Package* package : packages) {
@@ -159,7 +161,8 @@ std::string startup_purpose(const Choice& choice) {
        {std::pair{behaviour.reads_growth_setting, "memory growth"},
         std::pair{choice.uses_jit, "a large JIT cache"},
         std::pair{choice.candidate.can_be_pointed(), "the place of XLA's tools"},
-        std::pair{choice.candidate.release().build.for_windows, "the folder of CUDA's DLLs"}}) {
+        std::pair{choice.candidate.release().build.platform.is_windows(),
+                  "the folder of CUDA's DLLs"}}) {
     append(purposes, applies ? Strings{purpose} : Strings());
   }
   return listed(purposes);
@@ -187,7 +190,7 @@ std::vector<Step> wiring_steps(const Choice& choice) {
   }
   Strings dll_folders;
   for (const Package* package : choice.candidate.packages()) {
-    if (package->for_windows && package->origin == Origin::folder) {
+    if (package->platform.is_windows() && package->origin == Origin::folder) {
       add_once(dll_folders, normal_path(join_path(package->path, package->folder)));
     }
   }
@@ -195,7 +198,7 @@ std::vector<Step> wiring_steps(const Choice& choice) {
     std::ranges::reverse(dll_folders);  // a toolkit's folder may hold another cuDNN
     steps.push_back(dll_folders_step(join_path(choice.toolchain.prefix, kDllFolders), dll_folders));
   }
-  if (!release.build.for_windows) {
+  if (!release.build.platform.is_windows()) {
     add_library_links(choice, steps);
   }
   if (choice.candidate.can_be_pointed()) {

@@ -83,10 +83,10 @@ void read_jax(const Installation& installation, const facts::Facts& facts,
         environment.framework_path + " has no dist-info folder to give its version";
     return;
   }
-  Build build{.framework = kJax,
+  Build build{.package = facts.gpu_package(kJax),
               .distribution = kJax,
               .version = jax->version,
-              .for_windows = kOnWindows,
+              .platform = kThisPlatform,
               .variant = variant_of(installation, environment.framework_path)};
   facts::describe_requirements(build, jax->requirement_lines(), installation.report.python.version);
   if (const Distribution* jaxlib = installation.find("jaxlib")) {

@@ -129,13 +129,13 @@ Strings trace_dlls(const PythonReport& report, const facts::Facts& facts,
   }
   Build& build = *environment.build;
   loader::DllPlaces places = places_of(report);
-  if (build.framework == kTorch) {
+  if (build.package->name == kTorch) {
     append(places.added,
            {environment.framework_path + "/lib", report.python.prefix + "/Library/bin"});
   }
   DllTracer tracer(report, places, environment.libraries);
   Strings binaries;
-  if (build.framework == kTorch) {
+  if (build.package->name == kTorch) {
     binaries = tracer.import_torch(environment.framework_path);
     take_sonames(environment.libraries, build);
   } else if (build.is_tensorflow()) {

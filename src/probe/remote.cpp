@@ -72,7 +72,7 @@ Result<Machine> visit(const Visit& node, const RemoteOptions& options) {
   if (!outcome.succeeded() || start == std::string::npos || end == std::string::npos) {
     return fail("{}", outcome.succeeded() ? "it answered with no machine" : reason_of(outcome));
   }
-  TRY_ASSIGN(Machine machine, parse_machine(outcome.out.substr(start, end + 2 - start)));
+  TRY_ASSIGN(Machine machine, parse_machine(outcome.out.substr(start, end + 2 - start), {}));
   machine.names = {node.name};
   return machine;
 }

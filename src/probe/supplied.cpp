@@ -50,7 +50,7 @@ Result<Package> read_folder(const std::string& part, const std::string& path,
   const Kind kind = kind_of(part);
   Package package{.origin = Package::Origin::folder,
                   .role = kind.role,
-                  .for_windows = kOnWindows,
+                  .platform = kThisPlatform,
                   .name = part,
                   .path = path};
   for (const auto& folder : words(kOnWindows ? "bin cuda/bin ." : "lib64 lib cuda/lib64 .")) {
@@ -89,8 +89,9 @@ Result<Package> read_supplied(const std::string& part, const std::string& path,
   // The same version is packed for several distributions, under names that differ in that alone.
   const std::string name = file_name(path);
   for (Package package : facts.packages) {
-    if (package.origin == Package::Origin::nvidia && package.name == part && !package.for_windows &&
-        contains(name, package.version.str()) && lower(name).starts_with(part) &&
+    if (package.origin == Package::Origin::nvidia && package.name == part &&
+        !package.platform.is_windows() && contains(name, package.version.str()) &&
+        lower(name).starts_with(part) &&
         matches(name, fmt::format(R"((cuda|cudnn)[-_]?{}\D)", package.cuda)) &&
         !name.ends_with(".deb") && !name.ends_with(".rpm") && !name.ends_with(".zip")) {
       package.path = absolute;

@@ -44,7 +44,8 @@ bool read_origin(const Distribution& distribution, Build& build) {
   if (distribution.read("INSTALLER") == "conda") {
     return false;
   }
-  if (build.for_windows) {  // no name tells them apart there, and few people build their own
+  if (build.platform
+          .is_windows()) {  // no name tells them apart there, and few people build their own
     return true;
   }
   build.self_built = file.ends_with(".whl");
@@ -66,10 +67,10 @@ bool has_tensorrt(const Distribution& distribution) {
 Result<Build> read_build(const std::string& package, const std::string& name,
                          const Distribution& distribution, const Version& python,
                          const facts::Facts& facts) {
-  Build build{.framework = "tensorflow",
+  Build build{.package = facts.gpu_package(kTensorFlow),
               .distribution = name,
               .version = distribution.version,
-              .for_windows = kOnWindows};
+              .platform = kThisPlatform};
   const facts::Behaviour behaviour = facts.behaviour(build);
   facts::describe_requirements(build, distribution.requirement_lines(), python);
   read_wheel_tags(distribution, build);

@@ -76,10 +76,10 @@ void read_torch(const Installation& installation, const facts::Facts& facts,
     return;
   }
   const Version& python = installation.report.python.version;
-  Build build{.framework = kTorch,
+  Build build{.package = facts.gpu_package(kTorch),
               .distribution = kTorch,
               .version = distribution->version,
-              .for_windows = kOnWindows,
+              .platform = kThisPlatform,
               .cuda = cuda_in(package)};
   read_wheel_tags(*distribution, build);
   facts::describe_requirements(build, distribution->requirement_lines(), python);

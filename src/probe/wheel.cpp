@@ -86,17 +86,17 @@ Result<facts::Release> measure(const std::string& path, const facts::Facts& fact
   }
   facts::Release release;
   Build& build = release.build;
-  build = {.framework = "tensorflow",
+  build = {.package = facts.gpu_package(kTensorFlow),
            .distribution = normal_package_name((*name)[0]),
            .version = Version((*name)[1]),
            .pythons = {Version((*name)[2] + "." + (*name)[3])},
            .glibc = Version(replace_all(capture(path, R"(manylinux_(2_\d+)[^/]*$)"), "_", ".")),
-           .for_windows = (*name)[4] == "win_amd64"};
+           .platform = (*name)[4] == "win_amd64" ? kWindows : kLinux};
   release.behaviour = facts.behaviour(build);
   TRY(read_binaries(path, release));
   TRY(read_texts(path, release));
   // Only the published wheels are known to share their builder's choices.
-  const bool published = contains(file_name(path), "manylinux") || build.for_windows;
+  const bool published = contains(file_name(path), "manylinux") || build.platform.is_windows();
   build.cpu_features = published ? release.behaviour.cpu_features : Strings();
   if (const facts::Release* known = facts.release(build); known != nullptr && published) {
     release.clues.defines.insert(known->clues.defines.begin(), known->clues.defines.end());

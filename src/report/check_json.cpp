@@ -20,7 +20,7 @@ Json framework_json(const Environment& environment) {
   if (!build) {
     return {};
   }
-  return {{"name", build->framework},
+  return {{"name", build->package->name},
           {"distribution", build->distribution},
           {"version", build->version},
           {"path", environment.framework_path},

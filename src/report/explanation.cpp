@@ -20,16 +20,17 @@ void add_verdict(Page& page, const Findings& shown, bool has_harmless) {
     return;
   }
   const Finding& root = *std::ranges::find(shown, false, &Finding::undecided);
-  if (root.cause == explain::kNotGpuSetup) {
+  if (root.cause == Cause::not_gpu_setup) {
     page.headline(Tone::plain, "Not a GPU set-up problem",
                   root.likely ? "as far as this log shows." : "leave the installation alone.");
   } else {
     const auto more = std::ranges::count_if(shown, [&](const Finding& it) {
       return it.severity != Severity::note && it.cause != root.cause;
     });
-    page.headline(root.severity == Severity::error ? Tone::bad : Tone::doubtful,
-                  root.likely ? "Likely cause" : "Root cause",
-                  root.cause + (more > 0 ? ". Mend it first: the rest may follow from it." : ""));
+    page.headline(
+        root.severity == Severity::error ? Tone::bad : Tone::doubtful,
+        root.likely ? "Likely cause" : "Root cause",
+        root.cause_id() + (more > 0 ? ". Mend it first: the rest may follow from it." : ""));
   }
 }
 
@@ -40,7 +41,7 @@ std::string explanation_text(const Findings& findings, const std::string& python
   Findings shown;
   Findings harmless;
   std::ranges::partition_copy(findings, std::back_inserter(harmless), std::back_inserter(shown),
-                              [](const Finding& it) { return it.cause == explain::kHarmless; });
+                              [](const Finding& it) { return it.cause == Cause::harmless; });
   Page page(colour);
   add_verdict(page, shown, !harmless.empty());
   page.findings(shown);
@@ -49,13 +50,14 @@ std::string explanation_text(const Findings& findings, const std::string& python
   } else if (shown.empty()) {
     for (const Finding& note : harmless) {
       page.gap();
-      page.headline(Tone::good, "harmless", note.summary);
+      page.headline(Tone::good, name_of(Cause::harmless), note.summary);
     }
   } else if (!harmless.empty()) {
     Strings subjects;
     std::ranges::transform(harmless, std::back_inserter(subjects), &Finding::subject);
     page.gap();
-    page.headline(Tone::good, "harmless", fmt::format("the lines on {}.", join(subjects, "; ")));
+    page.headline(Tone::good, name_of(Cause::harmless),
+                  fmt::format("the lines on {}.", join(subjects, "; ")));
   }
   if (shown.empty()) {
     page.gap();

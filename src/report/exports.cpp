@@ -34,12 +34,11 @@ std::string heading(const Plan& plan, const Strings& usage) {
     paragraphs.push_back("GPU: " + gpu_line(gpu));
   }
   for (const Finding& finding : plan.findings) {
-    if (finding.cause == kSecretNote) {
-      paragraphs.push_back(finding.summary);
-    } else if (finding.severity != Severity::note) {
+    if (finding.severity != Severity::note) {
       paragraphs.push_back(fmt::format("{}: {}", name_of(finding.severity), finding.summary));
     }
   }
+  append(paragraphs, plan.export_notes);
   append(paragraphs, usage);
   return comment(paragraphs);
 }
@@ -226,7 +225,7 @@ Result<std::string> export_plan(const Plan& with_secrets, const std::string& for
   }
   if ((format == "conda" || format == "requirements") && !plan.why_not_one_list.empty()) {
     return fail("--format {} is one list of packages, and {}. Use --format {}", format,
-                plan.why_not_one_list, plan.for_windows ? "ps1" : "sh");
+                plan.why_not_one_list, plan.platform.is_windows() ? "ps1" : "sh");
   }
   if (format == "conda") {
     return as_conda(plan);
@@ -234,10 +233,11 @@ Result<std::string> export_plan(const Plan& with_secrets, const std::string& for
   if (format == "requirements") {
     return as_requirements(plan);
   }
-  if (plan.for_windows != (format == "ps1")) {
+  if (plan.platform.is_windows() != (format == "ps1")) {
     return fail("--format {} is for {}", format,
-                plan.for_windows ? "Linux. For Windows there are ps1, conda and requirements"
-                                 : "Windows. Add --os windows11, or use --format sh");
+                plan.platform.is_windows()
+                    ? "Linux. For Windows there are ps1, conda and requirements"
+                    : "Windows. Add --os windows11, or use --format sh");
   }
   if (format == "ps1") {
     return powershell_script(

@@ -194,7 +194,7 @@ std::string machine_markdown(Machine machine, const Findings& findings,
     text += fmt::format("| {} | {} |\n", label, shown(value));
   }
   for (const Finding& finding : findings) {
-    text += fmt::format("\n**{}** `{}`: {}\n", name_of(finding.severity), finding.cause,
+    text += fmt::format("\n**{}** `{}`: {}\n", name_of(finding.severity), finding.cause_id(),
                         shown(finding.summary));
   }
   return text;

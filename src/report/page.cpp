@@ -64,7 +64,7 @@ void Page::findings(const Findings& findings) {
              finding.undecided ? "unsure" : name_of(finding.severity),
              fmt::format("{}{} [{}]",
                          finding.machines.empty() ? "" : "On " + name_list(finding.machines) + ": ",
-                         finding.summary, finding.cause));
+                         finding.summary, finding.cause_id()));
     for (const auto& evidence : finding.evidence) {
       item("  - ", evidence);
     }

@@ -318,7 +318,7 @@ class Script {
     }
     add_consent(any_step([](const Step& step) { return step.needs_root && step.blocks_install; }),
                 "ALLOW_ROOT");
-    add_consent(any_with(plan_.findings, "download-unverified"), "ALLOW_UNVERIFIED");
+    add_consent(any_with(plan_.findings, Cause::download_unverified), "ALLOW_UNVERIFIED");
     text_ += fmt::format("mkdir -p {}/tmp\n", journal());
     if (builds()) {
       text_ += fmt::format("mkdir -p {} \"$build\"/{}\n", word(plan_.workshop.scratch()),

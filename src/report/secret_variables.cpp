@@ -18,9 +18,8 @@ Plan with_secret_variables(Plan plan) {
       const auto address = std::ranges::find_if(parts, [&](const std::string& it) {
         return contains(it, secret) && without_secrets(it) != it;
       });
-      plan.findings.push_back({.cause = kSecretNote,
-                               .summary = fmt::format("Set {} to the password or token in {}", name,
-                                                      address == parts.end() ? text : *address)});
+      plan.export_notes.push_back(fmt::format("Set {} to the password or token in {}", name,
+                                              address == parts.end() ? text : *address));
     }
     return "${" + name + "}";
   };

@@ -8,9 +8,6 @@ namespace gpuready::report {
 // The group is the variable's name.
 inline constexpr const char* kSecretReference = R"(\$\{(GPUREADY_SECRET_\d+)\})";
 
-// The cause of the notes that say what each variable is for. They reach no report.
-inline constexpr const char* kSecretNote = "secret-variable";
-
 // With ${GPUREADY_SECRET_1} in place of the first password, and so on.
 Plan with_secret_variables(Plan plan);
 

@@ -12,18 +12,19 @@ std::string remark(const ReleaseRow& row) {
   }
   const Finding& finding = *row.finding;
   const bool own = is_framework_name(finding.subject);
-  const std::map<std::string, std::string> words{
-      {"gpu-too-old-for-build",
+  const std::map<Cause, std::string> words{
+      {Cause::gpu_too_old_for_build,
        own ? "the wheel has no code this old" : "its libraries dropped the GPU"},
-      {"gpu-too-new-for-build", own ? "no machine code for the GPU" : "its CUDA predates the GPU"},
-      {"driver-too-old", "needs a newer driver"},
-      {"ptxas-missing", "no ptxas, so no XLA"},
-      {"windows-native-unsupported", "no GPU build for Windows"},
-      {"system-runtime-too-old", "needs a newer glibc"},
-      {"python-version-unsupported", "needs another Python"},
-      {"tensorrt-unsupported", "built without TensorRT"}};
+      {Cause::gpu_too_new_for_build,
+       own ? "no machine code for the GPU" : "its CUDA predates the GPU"},
+      {Cause::driver_too_old, "needs a newer driver"},
+      {Cause::ptxas_missing, "no ptxas, so no XLA"},
+      {Cause::windows_native_unsupported, "no GPU build for Windows"},
+      {Cause::system_runtime_too_old, "needs a newer glibc"},
+      {Cause::python_version_unsupported, "needs another Python"},
+      {Cause::tensorrt_unsupported, "built without TensorRT"}};
   const auto found = words.find(finding.cause);
-  return found == words.end() ? finding.cause : found->second;
+  return found == words.end() ? finding.cause_id() : found->second;
 }
 
 std::string span_of(const std::vector<Version>& versions) {
@@ -62,7 +63,7 @@ std::string table_text(const ReleaseTable& table, Colour colour) {
 Json table_json(const ReleaseTable& table) {
   return {{"gpus", table.gpus},
           {"driver", table.driver},
-          {"extrapolated", any_with(table.findings, "extrapolated")},
+          {"extrapolated", any_with(table.findings, Cause::extrapolated)},
           {"releases", table.rows},
           {"findings", table.findings}};
 }

@@ -20,9 +20,9 @@ bool belongs_to(const Environment& environment, const std::string& path) {
 std::string spec_of_variant(const Build& build, const facts::Release& release) {
   const std::string version = without_label(build.version.str());
   if (!build.has_cuda) {
-    return fmt::format("{}=={}", build.framework, version);
+    return fmt::format("{}=={}", build.package->name, version);
   }
-  if (build.framework == kJax) {
+  if (build.package->name == kJax) {
     return fmt::format("jax[{}]=={}", build.variant, version);
   }
   if (version != build.version.str()) {
@@ -61,11 +61,11 @@ std::string library_origin(const Library& library) {
                          : ", found through " + library.found_by);
 }
 
-std::string cause_of_no_code(const Kernels& kernels, const Gpu& gpu) {
+Cause cause_of_no_code(const Kernels& kernels, const Gpu& gpu) {
   // A library that is linked in may reach further back than the framework's own kernels.
   const Coverage coverage = kernels.needed_coverage(gpu.capability);
-  return coverage.for_later_gpus * 2 > coverage.none ? "gpu-too-old-for-build"
-                                                     : "gpu-too-new-for-build";
+  return coverage.for_later_gpus * 2 > coverage.none ? Cause::gpu_too_old_for_build
+                                                     : Cause::gpu_too_new_for_build;
 }
 
 Strings install_driver(const Machine& machine, const facts::Facts& facts, const Version& at_least,
@@ -137,7 +137,7 @@ std::string setup_here(const Stack& stack) {
     return fmt::format("Install CUDA {}, with its ptxas and cuDNN {}, where this build looks.",
                        build.cuda.series(), build.cudnn);
   }
-  Strings argv{"gpuready", "setup", spec.empty() ? build.framework : spec};
+  Strings argv{"gpuready", "setup", spec.empty() ? build.package->name : spec};
   if (const Python& python = stack.environment.python; !python.externally_managed) {
     append(argv, {"--python", python.path});
   }
@@ -159,7 +159,7 @@ std::string setup_elsewhere(const std::string& framework) {
 }
 
 std::string setup_together(const Stack& stack, const std::string& other) {
-  return "$ " + shell_command({"gpuready", "setup", stack.build.framework, other, "--python",
+  return "$ " + shell_command({"gpuready", "setup", stack.build.package->name, other, "--python",
                                stack.environment.python.path});
 }
 
@@ -171,11 +171,11 @@ Strings reinstall_framework(const Stack& stack) {
   Strings arguments{
       "--force-reinstall", "--no-deps",
       build.self_built ? build.wheel_file : build.distribution + "==" + build.version.str()};
-  if (build.framework == kTorch) {
+  if (build.package->name == kTorch) {
     append(arguments, index_arguments(build.version, stack.facts));
   }
   for (const auto& [name, version] : stack.environment.packages) {
-    if (build.framework == kJax && matches(name, R"(^jax(lib|-cuda\d+-(pjrt|plugin))$)")) {
+    if (build.package->name == kJax && matches(name, R"(^jax(lib|-cuda\d+-(pjrt|plugin))$)")) {
       arguments.push_back(fmt::format("{}=={}", name, version));
     }
   }
@@ -212,7 +212,7 @@ Strings reinstall(const Stack& stack, const Library& library) {
     return own ? reinstall_framework(stack)
                : Strings{"Install, or reinstall, the package that provides it."};
   }
-  if (stack.build.framework == kTorch && is_inside(library.path, environment.framework_path)) {
+  if (stack.build.package->name == kTorch && is_inside(library.path, environment.framework_path)) {
     return reinstall_framework(stack);
   }
   if (library.path.empty() || contains(library.path, "/nvidia/")) {
@@ -270,7 +270,7 @@ Finding about_library(const Stack& stack, const Library& library, Finding findin
   if (const LibraryCopy* copy = hidden_copy(stack, library);
       copy != nullptr && (!copy->version.known() || copy->version != library.version ||
                           library.state != Library::State::loaded)) {
-    finding.cause = "library-shadowed";
+    finding.cause = Cause::library_shadowed;
     finding.summary += " It hides this environment's own copy.";
     finding.evidence.push_back("hidden: " +
                                library_origin({.path = copy->path, .version = copy->version}));

@@ -5,8 +5,6 @@
 
 namespace gpuready::rules {
 
-inline constexpr const char* kKnownFault = "build-fails-on-gpu";
-
 // "GeForce RTX 3090 (compute 8.6)"
 std::string gpu_title(const Gpu& gpu);
 // "driver 535.183 (CUDA 12.2)"
@@ -15,7 +13,7 @@ std::string driver_title(const Driver& driver);
 std::string library_origin(const Library& library);
 
 // Whether the GPU is too old or too new for them.
-std::string cause_of_no_code(const Kernels& kernels, const Gpu& gpu);
+Cause cause_of_no_code(const Kernels& kernels, const Gpu& gpu);
 
 Strings install_driver(const Machine& machine, const facts::Facts& facts,
                        const Version& at_least = {}, const std::string& framework = kTensorFlow);

@@ -24,7 +24,7 @@ std::optional<Finding> driver_cannot_compile(const Stack& stack, const Coverage&
     return std::nullopt;
   }
   return Finding{
-      .cause = "driver-too-old",
+      .cause = Cause::driver_too_old,
       .subject = "driver",
       .summary = fmt::format("The driver must compile some of {}'s kernels for the {}, "
                              "and {} is too old to read them.",
@@ -32,7 +32,7 @@ std::optional<Finding> driver_cannot_compile(const Stack& stack, const Coverage&
       .evidence = {fmt::format("{} fatbins have only PTX {} for it, which needs CUDA {}",
                                coverage.jit, coverage.newest_ptx, needed->version)},
       .fix = install_driver(stack.machine, stack.facts, needed->driver_on(stack.machine.host),
-                            stack.build.framework)};
+                            stack.build.package->name)};
 }
 
 std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code) {
@@ -41,12 +41,12 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
   const std::string title = stack.build.title();
   if (code == Code::none) {
     Finding finding{.cause = cause_of_no_code(kernels, gpu),
-                    .subject = stack.build.framework,
+                    .subject = stack.build.package->name,
                     .summary = fmt::format("{} has no code for the {}.", title, gpu_title(gpu)),
                     .evidence = {holds(stack.build)},
-                    .fix = {"$ " + setup_elsewhere(stack.build.framework)}};
+                    .fix = {"$ " + setup_elsewhere(stack.build.package->name)}};
     if (std::ranges::none_of(
-            stack.facts.releases_of(stack.build.framework, stack.build.for_windows),
+            stack.facts.releases_of(stack.build.package->name, stack.build.platform),
             [&](const facts::Release& release) {
               return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
                      Code::none;
@@ -80,8 +80,8 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
   if (auto finding = driver_cannot_compile(stack, coverage, gpu)) {
     return finding;
   }
-  if (stack.build.framework == kJax) {
-    return Finding{.cause = "gpu-too-new-for-build",
+  if (stack.build.package->name == kJax) {
+    return Finding{.cause = Cause::gpu_too_new_for_build,
                    .severity = Severity::warning,
                    .subject = kJax,
                    .summary = fmt::format("{} predates the {}, so its compiler may not make code "
@@ -94,9 +94,9 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
   // The generated element-wise kernels are small, and each is compiled only when it is used.
   const bool partly = coverage.native > 0;
   Finding finding{
-      .cause = partly ? "kernels-compiled-on-first-use" : "gpu-too-new-for-build",
+      .cause = partly ? Cause::kernels_compiled_on_first_use : Cause::gpu_too_new_for_build,
       .severity = partly ? Severity::note : Severity::warning,
-      .subject = stack.build.framework,
+      .subject = stack.build.package->name,
       .summary = partly
                      ? fmt::format("The driver compiles some of {}'s kernels for the {} on first "
                                    "use, and keeps them.",
@@ -107,9 +107,9 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
   if (!partly) {
     finding.evidence = {holds(stack.build)};
     if (!stack.environment.variables.contains("CUDA_CACHE_MAXSIZE")) {
-      finding.fix = {
-          "Let the driver keep all that it compiles:",
-          "$ " + set_command("CUDA_CACHE_MAXSIZE", "4294967296", stack.build.for_windows)};
+      finding.fix = {"Let the driver keep all that it compiles:",
+                     "$ " + set_command("CUDA_CACHE_MAXSIZE", "4294967296",
+                                        stack.build.platform.is_windows())};
     }
   }
   return finding;
@@ -143,7 +143,7 @@ Strings replacement(const Stack& stack, const Library& library, const Gpu& gpu) 
       return {pip_install(stack.environment, {package.name + "==" + package.version.str()})};
     }
   }
-  return {"$ " + setup_elsewhere(stack.build.framework)};
+  return {"$ " + setup_elsewhere(stack.build.package->name)};
 }
 
 Finding library_fault(const Stack& stack, const Library& library, const Gpu& gpu, Code code) {
@@ -154,7 +154,7 @@ Finding library_fault(const Stack& stack, const Library& library, const Gpu& gpu
                   .summary = fmt::format("{} has no code for the {}.", name, gpu_title(gpu)),
                   .evidence = {holds(library.kernels)},
                   .fix = replacement(stack, library, gpu)};
-  if (finding.cause == "gpu-too-new-for-build") {
+  if (finding.cause == Cause::gpu_too_new_for_build) {
     const Version cuda = stack.build.cuda.series();
     const facts::Toolkit* toolkit = stack.facts.toolkit(cuda);
     const bool whole_toolkit = toolkit != nullptr && toolkit->newest_gpu < gpu.capability &&
@@ -179,7 +179,7 @@ std::optional<Code> judge_code(const Stack& stack, size_t index, Findings& findi
     findings.push_back(std::move(finding));
   };
   if (!gpu.capability.known()) {
-    add({.cause = "gpu-unknown",
+    add({.cause = Cause::gpu_unknown,
          .severity = Severity::warning,
          .subject = gpu.pci_id,
          .summary =
@@ -190,9 +190,9 @@ std::optional<Code> judge_code(const Stack& stack, size_t index, Findings& findi
   }
   if (stack.build.kernels.empty()) {
     if (!any_with(findings, Severity::error) && stack.environment.problem.empty()) {
-      add({.cause = "framework-unreadable",
+      add({.cause = Cause::framework_unreadable,
            .severity = Severity::warning,
-           .subject = stack.build.framework,
+           .subject = stack.build.package->name,
            .summary = "No GPU kernels were found in this CUDA build, so it cannot be judged.",
            .undecided = true});
     }

@@ -6,13 +6,13 @@ namespace {
 
 Finding does_not_load(const Stack& stack, const BrokenCompanion& companion) {
   const std::string title = fmt::format("{} {}", companion.name, companion.version);
-  Finding finding{.cause = "companion-package-mismatch",
+  Finding finding{.cause = Cause::companion_package_mismatch,
                   .subject = companion.name,
                   .summary = fmt::format("{} does not load with {}.", title, stack.build.title()),
                   .evidence = {companion.problem},
                   .fix = {setup_here(stack)}};
   if (!companion.missing_package.empty()) {
-    finding.cause = "package-missing";
+    finding.cause = Cause::package_missing;
     finding.summary =
         fmt::format("{} cannot be imported without {}.", title, companion.missing_package);
     const auto& limits = stack.behaviour.works_with;
@@ -21,7 +21,7 @@ Finding does_not_load(const Stack& stack, const BrokenCompanion& companion) {
         companion.missing_package + (limit == limits.end() ? "" : limit->second.str());
     finding.fix = {pip_install(stack.environment, {"--force-reinstall", spec})};
   } else if (companion.damaged) {
-    finding.cause = "library-damaged";
+    finding.cause = Cause::library_damaged;
     finding.summary = title + "'s installation is damaged.";
     finding.fix = {reinstall_companion(stack, companion)};
   }
@@ -33,7 +33,7 @@ Finding made_for_another(const Stack& stack, const std::string& name, const Vers
   const bool is_near = std::ranges::any_of(range.clauses(), [&](const auto& clause) {
     return clause.comparison == "==" && clause.version.series() == stack.build.version.series();
   });
-  return {.cause = "companion-package-mismatch",
+  return {.cause = Cause::companion_package_mismatch,
           .severity = Severity::warning,
           .subject = name,
           .summary = fmt::format("This {} is for torch{}, and may fail with {}.", name, range.str(),
@@ -54,7 +54,7 @@ void overrule_package(const Finding& finding, Judgement& judgement) {
     gpu.verdict = Verdict::broken;
   }
   std::erase_if(judgement.findings, [&](const Finding& it) {
-    return it.subject == finding.subject && !it.gpu && it.cause != "driver-too-old";
+    return it.subject == finding.subject && !it.gpu && it.cause != Cause::driver_too_old;
   });
 }
 

@@ -32,7 +32,7 @@ class DistinctFindings {
   }
 
  private:
-  using Key = std::tuple<std::optional<size_t>, std::string, std::string, std::string, Severity>;
+  using Key = std::tuple<std::optional<size_t>, Cause, std::string, std::string, Severity>;
 
   Findings findings_;
   std::map<Key, size_t> places_;

@@ -56,7 +56,7 @@ std::optional<Finding> broken_libcuda(const Machine& machine, const facts::Facts
   const DriverLibrary& cuda = machine.driver.libcuda;
   if (cuda.state == DriverState::hung) {
     return Finding{
-        .cause = "driver-hangs",
+        .cause = Cause::driver_hangs,
         .summary = "The NVIDIA driver hangs when it is asked for its GPUs.",
         .fix =
             machine.host.has_kernel_module()
@@ -67,7 +67,7 @@ std::optional<Finding> broken_libcuda(const Machine& machine, const facts::Facts
   }
   if (cuda.state == DriverState::crashed || cuda.state == DriverState::unloadable) {
     const bool crashed = cuda.state == DriverState::crashed;
-    return Finding{.cause = crashed ? "driver-crashes" : "library-damaged",
+    return Finding{.cause = crashed ? Cause::driver_crashes : Cause::library_damaged,
                    .summary = crashed ? "The NVIDIA driver's library crashes when it is used."
                                       : "The NVIDIA driver's library cannot be loaded.",
                    .fix = install_driver(machine, facts),
@@ -97,14 +97,14 @@ std::optional<Finding> without_hardware(const Machine& machine) {
     return std::nullopt;
   }
   if (host.laptop && (driver.module_installed || driver.libcuda.state != DriverState::missing)) {
-    return Finding{.cause = "gpu-switched-off",
+    return Finding{.cause = Cause::gpu_switched_off,
                    .summary =
                        "This laptop has NVIDIA's driver but shows no NVIDIA GPU, so the GPU "
                        "is probably switched off.",
                    .fix = {"Choose hybrid or discrete graphics in the firmware's settings or the "
                            "maker's power tool, then reboot."}};
   }
-  return Finding{.cause = "no-gpu",
+  return Finding{.cause = Cause::no_gpu,
                  .summary = host.pci_readable || host.container.empty()
                                 ? "This machine has no NVIDIA GPU."
                                 : "This container shows no NVIDIA GPU.",
@@ -117,7 +117,7 @@ std::optional<Finding> switched_off(const Machine& machine) {
   if (machine.host.gpu_switched_off.empty()) {
     return std::nullopt;
   }
-  Finding finding{.cause = "gpu-switched-off",
+  Finding finding{.cause = Cause::gpu_switched_off,
                   .summary = "The NVIDIA GPU is switched off to save power.",
                   .evidence = machine.host.gpu_switched_off,
                   .fix = {"Switch to hybrid graphics with the tool that set this, then reboot."}};
@@ -131,7 +131,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
   const Driver& driver = machine.driver;
   Findings findings;
   if (bound_to(machine, {"vfio-pci"})) {
-    return {{.cause = "driver-not-loaded",
+    return {{.cause = Cause::driver_not_loaded,
              .summary = "The GPU is reserved for a virtual machine (vfio-pci).",
              .fix = {"Use it inside that machine, or remove the vfio-pci setting and reboot."}}};
   }
@@ -139,7 +139,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
     const bool was_installed =
         driver.libcuda.state != DriverState::missing && machine.host.container.empty();
     findings.push_back(
-        {.cause = "driver-not-loaded",
+        {.cause = Cause::driver_not_loaded,
          .summary = was_installed
                         ? fmt::format("NVIDIA's driver has no module for the running kernel, {}. "
                                       "Its build needs that kernel's headers.",
@@ -150,7 +150,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
   }
   const bool refused = driver.module_installed && machine.host.secure_boot;
   const Finding secure_boot{
-      .cause = "secure-boot-blocks-module",
+      .cause = Cause::secure_boot_blocks_module,
       .summary = driver.module_signed == false
                      ? "Secure Boot is on, and refuses NVIDIA's unsigned kernel module."
                      : "Secure Boot is on, and probably refuses NVIDIA's kernel module.",
@@ -161,7 +161,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
     findings.push_back(secure_boot);
   }
   if (bound_to(machine, {"nouveau", "nova", "nova_core", "NovaCore", "nvidiafb"})) {
-    findings.push_back({.cause = "nouveau-conflict",
+    findings.push_back({.cause = Cause::nouveau_conflict,
                         .summary = "The kernel's own driver holds the GPU, so NVIDIA's cannot.",
                         .fix = {"Blacklist it, rebuild the initramfs (update-initramfs -u, or "
                                 "dracut -f), then reboot:",
@@ -172,7 +172,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
     findings.push_back(secure_boot);
   }
   if (findings.empty()) {
-    findings.push_back({.cause = "driver-not-loaded",
+    findings.push_back({.cause = Cause::driver_not_loaded,
                         .summary = "NVIDIA's kernel module is installed but not loaded.",
                         .fix = {"Reboot, or load it and read what the kernel says:",
                                 "$ sudo modprobe nvidia; sudo dmesg | grep -i nvrm"}});
@@ -183,7 +183,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
 Finding libcuda_fails(const Machine& machine) {
   const Driver& driver = machine.driver;
   if (driver.libcuda.state == DriverState::missing) {
-    return {.cause = "library-missing",
+    return {.cause = Cause::library_missing,
             .subject = "libcuda.so.1",
             .summary = "NVIDIA's kernel module runs, but its CUDA library cannot be found.",
             .fix = {driver.other_libcudas.empty()
@@ -201,13 +201,13 @@ Finding libcuda_fails(const Machine& machine) {
   }
   if (driver.libcuda.status == kUnknownError && driver.uvm_loaded) {
     return {
-        .cause = "driver-stale-after-suspend",
+        .cause = Cause::driver_stale_after_suspend,
         .summary = "The driver is in a bad state, as often after a suspend.",
         .fix = as_administrator(
             machine.host, {"Stop every program that uses the GPU and reload the module, or reboot:",
                            "$ sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm"})};
   }
-  return {.cause = "driver-init-failed",
+  return {.cause = Cause::driver_init_failed,
           .summary = "The NVIDIA driver does not start any GPU, and does not say why.",
           .fix = read_kernel_log(machine.host)};
 }
@@ -248,7 +248,7 @@ void judge_stub(const Machine& machine, Findings& findings) {
   const bool on_path =
       path != machine.variables.end() && contains(path->second, stub.substr(0, stub.rfind('/')));
   findings.push_back(
-      {.cause = "library-shadowed",
+      {.cause = Cause::library_shadowed,
        .subject = "libcuda.so.1",
        .summary = "The loader picks a stub of libcuda, which is only for linking "
                   "and can reach no GPU.",
@@ -274,14 +274,14 @@ void judge_driver(const Machine& machine, const facts::Facts& facts, Findings& f
     for (Finding& finding : why_no_gpu_answers(machine, facts)) {
       finding.subject = finding.subject.empty() ? "driver" : finding.subject;
       finding.keeps_gpu_unlisted = true;
-      if (finding.cause != "no-gpu") {
+      if (finding.cause != Cause::no_gpu) {
         append(finding.evidence, driver_evidence(machine));
       }
       findings.push_back(std::move(finding));
     }
   } else if (driver.nvml.status == kNvmlMismatch && machine.host.has_kernel_module()) {
     findings.push_back(
-        {.cause = "driver-library-mismatch",
+        {.cause = Cause::driver_library_mismatch,
          .severity = Severity::warning,
          .subject = "libnvidia-ml.so.1",
          .summary = "CUDA works, but NVML does not match the kernel module, so "

@@ -13,24 +13,24 @@ std::optional<Finding> misfit(const Machine& machine, const Gpu& gpu, const fact
   const facts::DriverSupport support = facts.drivers_of(gpu);
   const int branch = facts.branch_of(driver.version);
   if (branch < support.first_branch) {
-    return Finding{.cause = "driver-too-old",
+    return Finding{.cause = Cause::driver_too_old,
                    .summary = fmt::format("Driver {} predates the {}, which needs {} or later.",
                                           driver.version, gpu_title(gpu), support.first_branch)};
   }
   if (machine.host.wsl && branch < facts.oldest_wsl_driver) {
     return Finding{
-        .cause = "driver-too-old",
+        .cause = Cause::driver_too_old,
         .summary = fmt::format("Driver {} predates CUDA under WSL2, which needs {} or later.",
                                driver.version, facts.oldest_wsl_driver)};
   }
   if (support.last_branch != 0 && branch > support.last_branch) {
-    return Finding{.cause = "driver-unsuited-to-gpu",
+    return Finding{.cause = Cause::driver_unsuited_to_gpu,
                    .summary = fmt::format("Driver {} has dropped the {}: its last branch is {}.",
                                           driver.version, gpu_title(gpu), support.last_branch)};
   }
   if ((driver.module_version.known() || driver.described) && machine.host.has_kernel_module() &&
       support.open_module == (driver.module_is_open ? "unsupported" : "required")) {
-    return Finding{.cause = "driver-unsuited-to-gpu",
+    return Finding{.cause = Cause::driver_unsuited_to_gpu,
                    .summary = fmt::format("The {} {} NVIDIA's open kernel module.", gpu_title(gpu),
                                           driver.module_is_open ? "cannot use" : "needs")};
   }
@@ -55,9 +55,10 @@ void judge_driver_fit(const Machine& machine, const facts::Facts& facts, Finding
     }
     auto finding = misfit(machine, gpu, facts);
     if (!finding && gpu.source == "pci" && driver_works(machine.driver)) {
-      finding = Finding{
-          .cause = gpu.kernel_driver == "nouveau" ? "nouveau-conflict" : "driver-not-loaded",
-          .summary = fmt::format("NVIDIA's driver does not run the {}.", gpu_title(gpu))};
+      finding =
+          Finding{.cause = gpu.kernel_driver == "nouveau" ? Cause::nouveau_conflict
+                                                          : Cause::driver_not_loaded,
+                  .summary = fmt::format("NVIDIA's driver does not run the {}.", gpu_title(gpu))};
     }
     if (finding) {
       finding->subject = "driver";

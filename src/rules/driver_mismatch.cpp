@@ -26,7 +26,7 @@ Strings take_off_library_path(const Machine& machine) {
 
 Finding compat_hides_driver(const Machine& machine) {
   const bool contained = !machine.host.container.empty();
-  Finding finding{.cause = "driver-library-mismatch",
+  Finding finding{.cause = Cause::driver_library_mismatch,
                   .subject = "libcuda.so.1",
                   .summary = fmt::format("The libcuda of cuda-compat hides the {} own, and does "
                                          "not work with this driver and GPU.",
@@ -62,7 +62,7 @@ Finding parts_differ(int status, const Machine& machine) {
     return compat_hides_driver(machine);
   }
   const Driver& driver = machine.driver;
-  Finding finding{.cause = "driver-library-mismatch",
+  Finding finding{.cause = Cause::driver_library_mismatch,
                   .summary = "The NVIDIA kernel module and libcuda are different versions.",
                   .fix = {"Reboot, since the driver was probably updated while it ran. If that "
                           "does not help, remove every NVIDIA driver and install one."}};

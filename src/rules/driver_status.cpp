@@ -56,11 +56,11 @@ Finding lacks_memory(Stage stage, const Host& host) {
       append(fix, {"CUDA also reserves much address space, so this should say unlimited:",
                    "$ ulimit -v"});
     }
-    return {.cause = "driver-blocked",
+    return {.cause = Cause::driver_blocked,
             .summary = "CUDA cannot get the memory that it needs to start.",
             .fix = fix};
   }
-  return {.cause = "gpu-held-by-other-process",
+  return {.cause = Cause::gpu_held_by_other_process,
           .summary =
               "The GPU is too full for even a small test, so other processes most likely "
               "hold its memory.",
@@ -74,7 +74,7 @@ std::optional<Finding> refused_by_system(const Host& host) {
   if (!host.has_kernel_module()) {
     return std::nullopt;
   }
-  return Finding{.cause = "driver-blocked",
+  return Finding{.cause = Cause::driver_blocked,
                  .summary = "The system refuses a call that the NVIDIA driver needs.",
                  .fix = {"A sandbox's rules, such as a seccomp profile, are the usual reason. Try "
                          "this outside it, and if it works there, have those rules widened."},
@@ -104,7 +104,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
   const Host& host = machine.host;
   if (status >= kFirstOfMps && status <= kLastOfMps) {
     return Finding{
-        .cause = "mps-unavailable",
+        .cause = Cause::mps_unavailable,
         .summary =
             "The GPU is shared through NVIDIA's Multi-Process Service (MPS), which does "
             "not take this program.",
@@ -119,7 +119,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
     case kContextInUse:
     case kLaunchTimeout:
       return Finding{
-          .cause = "gpu-held-by-other-process",
+          .cause = Cause::gpu_held_by_other_process,
           .summary = status == kLaunchTimeout
                          ? "The GPU did not get to a small test in time, so it is most likely busy."
                          : "The GPU takes no new program. Most likely another process has it in "
@@ -129,7 +129,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
                   "$ nvidia-smi"},
           .likely = true};
     case kNotLicensed:
-      return Finding{.cause = "vgpu-unlicensed",
+      return Finding{.cause = Cause::vgpu_unlicensed,
                      .summary = "This virtual GPU has no licence, so it runs no CUDA.",
                      .fix = {"Whoever provides the virtual machine must license it. This shows "
                              "its License Status:",
@@ -138,13 +138,13 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
     case kNvlinkUncorrectable:
     case kContained:
       return Finding{
-          .cause = "gpu-hardware-error",
+          .cause = Cause::gpu_hardware_error,
           .summary = "The GPU reports an error in its memory or links that it cannot correct.",
           .fix = as_administrator(host, {"Reset the GPU or reboot. If it comes back, the card "
                                          "needs service. This counts the errors:",
                                          "$ nvidia-smi -q -d ECC"})};
     case kJitCompilerNotFound:
-      return Finding{.cause = "library-missing",
+      return Finding{.cause = Cause::library_missing,
                      .subject = "PTX JIT compiler",
                      .summary =
                          "The driver cannot find its PTX compiler (libnvidia-ptxjitcompiler "
@@ -154,7 +154,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
     case kUnsupportedPtxVersion:
     case kSymbolNotFound:
     case kSharedObjectFailed:
-      return Finding{.cause = "library-damaged",
+      return Finding{.cause = Cause::library_damaged,
                      .subject = "driver",
                      .summary =
                          "A library that the driver loads, such as its PTX compiler, is "
@@ -167,7 +167,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
     case kNotPermitted:
       return refused_by_system(host);
     case kSystemNotReady:
-      return Finding{.cause = "fabric-manager-missing",
+      return Finding{.cause = Cause::fabric_manager_missing,
                      .summary = "The GPUs wait for NVIDIA's Fabric Manager, which is not running.",
                      .fix = as_administrator(
                          host, {"Install nvidia-fabricmanager at the driver's exact version, then:",
@@ -181,7 +181,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
 }
 
 Finding jit_switched_off(const Host& host) {
-  return {.cause = "jit-disabled",
+  return {.cause = Cause::jit_disabled,
           .subject = "CUDA_DISABLE_PTX_JIT",
           .summary = "A setting forbids the driver to compile PTX, which these kernels need.",
           .fix = {"$ " + unset_command("CUDA_DISABLE_PTX_JIT", host.is_windows()),

@@ -9,9 +9,9 @@
 namespace gpuready::rules {
 namespace {
 
-Finding about(const Extension& extension, std::string cause, const std::string& fault) {
+Finding about(const Extension& extension, Cause cause, const std::string& fault) {
   return {
-      .cause = std::move(cause),
+      .cause = cause,
       .subject = extension.package,
       .summary = fmt::format("{}{} {}.", extension.package,
                              extension.version.known() ? " " + extension.version.str() : "", fault),
@@ -26,7 +26,7 @@ void judge_needs(const Extension& extension, Findings& findings) {
     if (is_near && library.component.empty()) {
       continue;
     }
-    Finding finding = about(extension, missing ? "library-missing" : "library-damaged",
+    Finding finding = about(extension, missing ? Cause::library_missing : Cause::library_damaged,
                             fmt::format("needs {}, which {}", library.soname,
                                         missing ? "the loader does not find" : "does not load"));
     finding.fix = {"Install that library, or the build of this package for the CUDA that is here."};
@@ -46,7 +46,7 @@ void judge_needs(const Extension& extension, Findings& findings) {
   }
   if (!extension.lacking_symbol.empty()) {
     Finding& finding =
-        findings.emplace_back(about(extension, "companion-package-mismatch",
+        findings.emplace_back(about(extension, Cause::companion_package_mismatch,
                                     "was built for another PyTorch, and cannot be imported"));
     finding.evidence.push_back("this PyTorch lacks " + extension.lacking_symbol.substr(0, 200));
     finding.fix = {"Install its build for this PyTorch, or build it again here."};
@@ -70,12 +70,12 @@ std::optional<Finding> code_fault(const Extension& extension, const Gpu& gpu,
   const facts::Toolkit* needed = facts.first_toolkit_with_ptx(coverage.newest_ptx);
   if (code == Code::jit && needed != nullptr && machine.driver.cuda.known() &&
       machine.driver.cuda < needed->version) {
-    finding = about(extension, "driver-too-old",
+    finding = about(extension, Cause::driver_too_old,
                     fmt::format("has only PTX {} for the {}, which {} cannot compile",
                                 coverage.newest_ptx, gpu_title(gpu), driver_title(machine.driver)));
     finding.fix = install_driver(machine, facts, needed->driver_on(machine.host));
   } else if (code == Code::jit) {
-    finding = about(extension, "kernels-compiled-on-first-use",
+    finding = about(extension, Cause::kernels_compiled_on_first_use,
                     fmt::format("has only PTX for the {}, which the driver compiles on first use",
                                 gpu_title(gpu)));
     finding.severity = Severity::note;
@@ -103,7 +103,7 @@ Part judge_binary(const Extension& extension, const Machine& machine, const fact
   judge_needs(extension, part.findings);
   if (!driver_runs(machine.driver, extension.cuda) &&
       extension.cuda.major() >= facts::kFirstMinorCompatibleCuda) {
-    part.findings.push_back(about(extension, "driver-too-old",
+    part.findings.push_back(about(extension, Cause::driver_too_old,
                                   fmt::format("is built on CUDA {}, which {} is too old for",
                                               extension.cuda, driver_title(machine.driver))));
     part.findings.back().fix =
@@ -144,7 +144,7 @@ void add_package(const std::string& name, const Parts& parts, Judgement& judgeme
     }
     Findings own;
     for (Finding& finding : findings) {
-      if (finding.gpu == index && best != Code::none && finding.cause.starts_with("gpu-too-")) {
+      if (finding.gpu == index && best != Code::none && means_no_code(finding.cause)) {
         finding.severity = Severity::warning;
         finding.summary.insert(0, "A part of ");
       }
@@ -176,7 +176,7 @@ void judge_extensions(const Machine& machine, const facts::Facts& facts, Judgeme
   }
   const bool stand_alone =
       !packages.empty() && std::erase_if(judgement.findings, [](const Finding& it) {
-                             return it.cause == "framework-missing";
+                             return it.cause == Cause::framework_missing;
                            }) > 0;
   for (size_t index = 0; stand_alone && index < judgement.gpus.size(); ++index) {
     Findings below = judgement.findings;

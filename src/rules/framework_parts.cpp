@@ -34,7 +34,7 @@ void judge_jax_parts(const Stack& stack, Findings& findings) {
   }
   if (!imports || !plugin_suits) {
     findings.push_back(
-        {.cause = "companion-package-mismatch",
+        {.cause = Cause::companion_package_mismatch,
          .subject = imports ? "jax-" + build.variant + "-plugin" : "jaxlib",
          .summary = imports ? "JAX's CUDA plugin does not match its jaxlib, so it fails on the GPU."
                             : build.title() + " cannot be imported with this jaxlib.",
@@ -45,7 +45,7 @@ void judge_jax_parts(const Stack& stack, Findings& findings) {
   }
   if (!rivals.empty() && build.has_cuda) {
     findings.push_back(
-        {.cause = "companion-package-mismatch",
+        {.cause = Cause::companion_package_mismatch,
          .severity = Severity::warning,
          .subject = rivals.front(),
          .summary = "JAX has plugins for two CUDA releases, and only one can start.",
@@ -57,7 +57,7 @@ void judge_jax_parts(const Stack& stack, Findings& findings) {
 }  // namespace
 
 void judge_framework_parts(const Stack& stack, Findings& findings) {
-  if (stack.build.framework == kJax) {
+  if (stack.build.package->name == kJax) {
     judge_jax_parts(stack, findings);
   }
 }

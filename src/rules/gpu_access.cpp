@@ -21,7 +21,7 @@ bool every_card_is_forbidden(const Machine& machine) {
 }
 
 Finding job_has_none(const Host& host) {
-  return {.cause = "job-has-no-gpu",
+  return {.cause = Cause::job_has_no_gpu,
           .summary = fmt::format("This {} job was given no GPU.", host.job),
           .fix = {ask_for_gpu(host)}};
 }
@@ -33,7 +33,7 @@ bool has_no_instance(const MigCard& card) {
 Finding idle_card(const MigCard& card, const Host& host) {
   const std::string command = "$ sudo nvidia-smi -i " + shell_quote(card.uuid, false);
   Finding finding{
-      .cause = "mig-has-no-instance",
+      .cause = Cause::mig_has_no_instance,
       .subject = "MIG",
       .summary =
           fmt::format("The {} is in MIG mode, and shows no instance for CUDA to use.", card.name),
@@ -84,7 +84,7 @@ std::optional<Finding> container_without_gpu(const Machine& machine) {
                                                 {"kubernetes", "a limit of nvidia.com/gpu: 1"}};
   const auto way = ways.find(machine.host.container);
   return Finding{
-      .cause = "container-no-gpu",
+      .cause = Cause::container_no_gpu,
       .summary =
           fmt::format("This {} container was started without the GPU.", machine.host.container),
       .fix = {fmt::format("Start it again with {}. NVIDIA_DRIVER_CAPABILITIES, if set, must "
@@ -133,7 +133,7 @@ void judge_idle_mig_cards(const Machine& machine, Findings& findings) {
 std::optional<Finding> unusable_device_nodes(const Machine& machine) {
   const Driver& driver = machine.driver;
   if (driver.module_version.known() && !driver.missing_device_nodes.empty()) {
-    return Finding{.cause = "device-nodes-missing",
+    return Finding{.cause = Cause::device_nodes_missing,
                    .summary = "The driver is loaded, but these are missing: " +
                               join(driver.missing_device_nodes, ", ") + ".",
                    .fix = as_administrator(machine.host, {"$ sudo nvidia-modprobe -u -c 0"})};
@@ -143,7 +143,7 @@ std::optional<Finding> unusable_device_nodes(const Machine& machine) {
     return std::nullopt;
   }
   return Finding{
-      .cause = "device-nodes-forbidden",
+      .cause = Cause::device_nodes_forbidden,
       .summary = "You may not open " + join(driver.forbidden_device_nodes, ", ") + ".",
       .fix = {"If this shows crw-rw-rw-, a scheduler, a container or a service's settings withhold "
               "them, so ask that for the GPU. Otherwise join the group that owns them, and log in "
@@ -154,7 +154,7 @@ std::optional<Finding> unusable_device_nodes(const Machine& machine) {
 Finding why_all_are_hidden(const Machine& machine, const std::string& setting) {
   const Host& host = machine.host;
   const DeviceChoice choice = read_device_choice(machine, setting);
-  Finding finding{.cause = "wrong-device-selected",
+  Finding finding{.cause = Cause::wrong_device_selected,
                   .summary = "CUDA_VISIBLE_DEVICES hides every GPU.",
                   .fix = {"$ " + unset_command(kVisibleDevices, host.is_windows())}};
   // In a job, the GPUs that it hides may be other people's.

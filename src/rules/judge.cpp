@@ -21,8 +21,8 @@ bool all_gpus_unsuited(const Machine& machine, const Findings& findings) {
   return !machine.gpus.empty() &&
          std::ssize(machine.gpus) == std::ranges::count_if(findings, [](const Finding& f) {
            return f.severity == Severity::error &&
-                  (f.cause == "gpu-too-new-for-build" ||
-                   (f.cause == "gpu-too-old-for-build" && is_framework_name(f.subject)));
+                  (f.cause == Cause::gpu_too_new_for_build ||
+                   (f.cause == Cause::gpu_too_old_for_build && is_framework_name(f.subject)));
          });
 }
 
@@ -109,7 +109,7 @@ Judgement judge(const Machine& machine, const Environment& environment, const fa
                       facts.behaviour(*environment.build)};
     judge_packages(stack, findings);
     // A framework that belongs to another Python says nothing of this one's libraries.
-    const bool foreign = any_with(findings, "python-version-unsupported");
+    const bool foreign = any_with(findings, Cause::python_version_unsupported);
     if (!foreign) {
       judge_libraries(stack, findings);
     }

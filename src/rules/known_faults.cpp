@@ -10,7 +10,7 @@ using facts::KnownFault;
 
 bool concerns(const KnownFault& fault, const Build& build, const Gpu& gpu) {
   return fault.gpus.allows(gpu.capability) && fault.releases.allows(build.version) &&
-         (fault.framework.empty() || fault.framework == build.framework);
+         (fault.framework.empty() || fault.framework == build.package->name);
 }
 
 // Null if the build holds that library itself.
@@ -29,7 +29,7 @@ bool is_sound(const Kernels& library, const KnownFault& fault) {
 bool has_sound_build(const KnownFault& fault, const Stack& stack, const Gpu& gpu) {
   const Build& build = stack.build;
   return std::ranges::any_of(
-      stack.facts.releases_of(build.framework, build.for_windows), [&](const facts::Release& it) {
+      stack.facts.releases_of(build.package->name, build.platform), [&](const facts::Release& it) {
         return has(it.patches, build.version) && !fault.cuda.allows(it.build.cuda.series()) &&
                driver_runs(stack.machine.driver, it.build.cuda) &&
                it.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;
@@ -40,10 +40,10 @@ Strings way_out(const KnownFault& fault, const Stack& stack, const Gpu& gpu) {
   const Build& build = stack.build;
   if (has_sound_build(fault, stack, gpu)) {
     return {"Another build of this release does not have the fault:",
-            "$ " + setup_elsewhere(
-                       fmt::format("{}=={}", build.framework, without_label(build.version.str())))};
+            "$ " + setup_elsewhere(fmt::format("{}=={}", build.package->name,
+                                               without_label(build.version.str())))};
   }
-  return {"$ " + setup_elsewhere(build.framework)};
+  return {"$ " + setup_elsewhere(build.package->name)};
 }
 
 std::optional<Finding> finding_of(const KnownFault& fault, const Stack& stack, const Gpu& gpu) {
@@ -53,9 +53,9 @@ std::optional<Finding> finding_of(const KnownFault& fault, const Stack& stack, c
                          : !fault.cuda.allows(build.cuda.series())) {
     return std::nullopt;
   }
-  Finding finding{.cause = kKnownFault,
+  Finding finding{.cause = Cause::build_fails_on_gpu,
                   .severity = fault.stops_training ? Severity::error : Severity::warning,
-                  .subject = build.framework,
+                  .subject = build.package->name,
                   .summary = fmt::format("{} has a known fault on the {}. {}", build.title(),
                                          gpu_title(gpu), fault.effect)};
   if (fault.last_seen.known() &&

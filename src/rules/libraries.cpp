@@ -42,7 +42,7 @@ std::string where_sought(const Library& library) {
 
 Finding missing(const Stack& stack, const Library& library) {
   Finding finding{
-      .cause = "library-missing",
+      .cause = Cause::library_missing,
       .subject = library.soname,
       .summary =
           fmt::format("{} cannot be found, so {}.", library.soname, consequence(stack, library)),
@@ -61,12 +61,12 @@ Finding missing(const Stack& stack, const Library& library) {
 Finding unusable(const Stack& stack, const Library& library) {
   Finding finding{.evidence = {library.problem}, .fix = reinstall(stack, library)};
   if (library.state == State::damaged) {
-    finding.cause = "library-damaged";
+    finding.cause = Cause::library_damaged;
     finding.summary =
         fmt::format("{} is damaged, so {}.", library.soname, consequence(stack, library));
   } else {
     finding.cause =
-        library.component.empty() ? "system-runtime-too-old" : "toolkit-version-mismatch";
+        library.component.empty() ? Cause::system_runtime_too_old : Cause::toolkit_version_mismatch;
     finding.summary = fmt::format("{} is too old for {}, so {}.", library.soname, library.needed_by,
                                   consequence(stack, library));
     finding.fix = {library.component.empty()
@@ -83,7 +83,7 @@ void judge_nvml(const Stack& stack, Findings& findings) {
       nvml.state == DriverLibrary::State::working) {
     return;
   }
-  Finding finding{.cause = "driver-init-failed",
+  Finding finding{.cause = Cause::driver_init_failed,
                   .subject = "libnvidia-ml.so.1",
                   .evidence = {nvml.path + ": " +
                                (nvml.detail.empty() ? fmt::format("nvmlInit gave {}", nvml.status)
@@ -91,7 +91,7 @@ void judge_nvml(const Stack& stack, Findings& findings) {
                   .fix = {"Reboot. If that does not help, reinstall the driver."},
                   .keeps_gpu_unlisted = true};
   if (nvml.state == DriverLibrary::State::missing) {
-    finding.cause = "library-missing";
+    finding.cause = Cause::library_missing;
     finding.evidence = {"the loader finds libcuda.so.1, but no libnvidia-ml.so.1"};
     finding.fix = {stack.machine.host.container.empty()
                        ? "Install the rest of NVIDIA's driver (libnvidia-ml1 on Debian)."
@@ -120,7 +120,7 @@ void judge_framework_files(const Stack& stack, Findings& findings) {
   }
   const bool only_missing = std::ranges::all_of(files, &DamagedFile::missing);
   const DamagedFile& first = *std::ranges::min_element(files, {}, &DamagedFile::missing);
-  findings.push_back({.cause = "library-damaged",
+  findings.push_back({.cause = Cause::library_damaged,
                       .severity = only_missing ? Severity::warning : Severity::error,
                       .subject = first.path,
                       .summary = fmt::format("{}'s installation is damaged, in {} of its modules.",
@@ -133,7 +133,7 @@ void judge_framework_files(const Stack& stack, Findings& findings) {
 
 // With no CUDA installed every library is missing, which is one fault and has one fix.
 void merge_missing(Findings& found) {
-  const auto is_missing = [](const Finding& f) { return f.cause == "library-missing"; };
+  const auto is_missing = [](const Finding& f) { return f.cause == Cause::library_missing; };
   const auto first = std::ranges::find_if(found, is_missing);
   if (first == found.end()) {
     return;
@@ -163,7 +163,7 @@ void judge_libraries(const Stack& stack, Findings& findings) {
         library.need != Need::for_tensorrt) {
       found.push_back(library.state == State::missing ? missing(stack, library)
                                                       : unusable(stack, library));
-      if (stack.build.for_windows) {
+      if (stack.build.platform.is_windows()) {
         advise_on_dll(stack, library, found.back());
       }
       found.back().keeps_gpu_unlisted = library.need != Need::to_compute;

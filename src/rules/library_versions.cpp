@@ -19,11 +19,11 @@ const Library* loaded(const Stack& stack, const std::string& component) {
 
 Finding driver_too_old(const Stack& stack, const std::string& what, const Version& cuda) {
   const Version needed = stack.facts.driver_for_cuda(cuda, stack.machine.host);
-  return {.cause = "driver-too-old",
+  return {.cause = Cause::driver_too_old,
           .subject = "driver",
           .summary = fmt::format("{} is built on CUDA {}, which {} is too old for.", what,
                                  cuda.series(), driver_title(stack.machine.driver)),
-          .fix = install_driver(stack.machine, stack.facts, needed, stack.build.framework),
+          .fix = install_driver(stack.machine, stack.facts, needed, stack.build.package->name),
           .keeps_gpu_unlisted = !stack.build.is_tensorflow()};
 }
 
@@ -41,7 +41,7 @@ void judge_cudart(const Stack& stack, Findings& findings) {
       cudart->version.series() < build.cuda.series()) {
     findings.push_back(about_library(
         stack, *cudart,
-        {.cause = "toolkit-version-mismatch",
+        {.cause = Cause::toolkit_version_mismatch,
          .severity = Severity::warning,
          .summary = fmt::format("The CUDA runtime is {}, older than the {} that {} was built with. "
                                 "Some operations may fail.",
@@ -66,7 +66,7 @@ Version cuda_of_cudnn(const Stack& stack) {
 
 std::optional<Finding> cudnn_fault(const Stack& stack, const Library& cudnn) {
   const Build& build = stack.build;
-  Finding finding{.cause = "cudnn-version-mismatch", .fix = {setup_here(stack)}};
+  Finding finding{.cause = Cause::cudnn_version_mismatch, .fix = {setup_here(stack)}};
   if (!cudnn.version.known()) {
     finding.summary =
         fmt::format("{} needs cuDNN {} or a later {}.x, and nothing says which this is.",
@@ -114,7 +114,7 @@ void judge_cudnn(const Stack& stack, Findings& findings) {
         part.version.series() != cudnn->version.series()) {
       findings.push_back(about_library(
           stack, part,
-          {.cause = "cudnn-version-mismatch",
+          {.cause = Cause::cudnn_version_mismatch,
            .summary =
                fmt::format("cuDNN {} will load a part of cuDNN {}.", cudnn->version, part.version),
            .evidence = {library_origin(*cudnn)},
@@ -125,7 +125,7 @@ void judge_cudnn(const Stack& stack, Findings& findings) {
 }
 
 void note_hidden_copies(const Stack& stack, Findings& findings) {
-  Finding note{.cause = "library-shadowed",
+  Finding note{.cause = Cause::library_shadowed,
                .severity = Severity::note,
                .summary = "Some libraries come from outside this environment, which has its own."};
   for (const Library& library : stack.environment.libraries) {

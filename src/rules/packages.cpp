@@ -10,7 +10,7 @@ namespace gpuready::rules {
 namespace {
 
 // The limits in the facts were seen to break it. Those that packages declare may only be cautious.
-void judge_companion(const Stack& stack, const std::string& package, const std::string& cause,
+void judge_companion(const Stack& stack, const std::string& package, Cause cause,
                      Findings& findings) {
   const Environment& environment = stack.environment;
   const auto installed = environment.packages.find(package);
@@ -56,7 +56,7 @@ void judge_companion(const Stack& stack, const std::string& package, const std::
     // A NumPy that is too old, yet that no package objects to, can import and crash later.
     finding.keeps_gpu_unlisted = package != "numpy" || !finding.evidence.empty() || too_new;
     // PyTorch starts without NumPy, and fails only when it meets an array.
-    if (stack.build.framework == kTorch) {
+    if (stack.build.package->name == kTorch) {
       finding.keeps_gpu_unlisted = finding.may_break_import = false;
     }
   } else if (!works.allows(version) || !finding.evidence.empty()) {
@@ -78,7 +78,7 @@ void note_lesser_companions(const Stack& stack, Findings& findings) {
     const auto installed = stack.environment.packages.find(package);
     if (facts::only_some_features_need(package) && installed != stack.environment.packages.end() &&
         !works.allows(installed->second)) {
-      findings.push_back({.cause = "companion-package-mismatch",
+      findings.push_back({.cause = Cause::companion_package_mismatch,
                           .severity = Severity::note,
                           .subject = package,
                           .summary = fmt::format("Parts of {} fail with {} {}; they need {}{}.",
@@ -96,7 +96,7 @@ void judge_platform(const Stack& stack, Findings& findings) {
       !has(build.pythons, python.version.series())) {
     const std::string& path = stack.environment.framework_path;
     findings.push_back(
-        {.cause = "python-version-unsupported",
+        {.cause = Cause::python_version_unsupported,
          .subject = "python",
          .summary = fmt::format("{} is for Python {}{}, and {} is {}.", build.title(),
                                 build.pythons.front(),
@@ -104,16 +104,16 @@ void judge_platform(const Stack& stack, Findings& findings) {
                                 python.path, python.version.series()),
          .evidence = path.empty() ? Strings() : Strings{"it is imported from " + path},
          .fix = {stack.environment.variables.contains("PYTHONPATH")
-                     ? "$ " + unset_command("PYTHONPATH", build.for_windows)
-                     : "$ " + setup_elsewhere(build.framework)},
+                     ? "$ " + unset_command("PYTHONPATH", build.platform.is_windows())
+                     : "$ " + setup_elsewhere(build.package->name)},
          .keeps_gpu_unlisted = true});
   }
   if (const Version& glibc = stack.machine.host.glibc; glibc.known() && glibc < build.glibc) {
-    findings.push_back({.cause = "system-runtime-too-old",
+    findings.push_back({.cause = Cause::system_runtime_too_old,
                         .subject = "glibc",
                         .summary = fmt::format("{} needs glibc {}, and this system has {}.",
                                                build.title(), build.glibc, glibc),
-                        .fix = {"$ " + setup_elsewhere(build.framework)},
+                        .fix = {"$ " + setup_elsewhere(build.package->name)},
                         .keeps_gpu_unlisted = true});
   }
 }
@@ -134,7 +134,7 @@ void judge_imports(const Stack& stack, Findings& findings) {
     arguments.push_back(package + wanted.str());
   }
   findings.push_back(
-      {.cause = "package-missing",
+      {.cause = Cause::package_missing,
        .subject = missing.front(),
        .summary = fmt::format("{} cannot work without {}, which Python does not find.",
                               stack.build.title(), join(missing, ", ")),
@@ -147,7 +147,7 @@ void judge_processor(const Stack& stack, Findings& findings) {
   for (const auto& feature : stack.build.cpu_features) {
     if (!host.cpu_features.empty() && !has(host.cpu_features, feature)) {
       findings.push_back(
-          {.cause = "cpu-lacks-avx",
+          {.cause = Cause::cpu_lacks_avx,
            .subject = feature,
            .summary = fmt::format("{} needs the {} instructions, which this CPU does not offer. It "
                                   "dies with \"Illegal instruction\".",
@@ -166,7 +166,7 @@ void judge_import(const Environment& environment, Findings& findings) {
   const std::string& shadow = environment.shadowing_path;
   if (!shadow.empty()) {
     findings.push_back(
-        {.cause = "import-from-source-tree",
+        {.cause = Cause::import_from_source_tree,
          .subject = shadow,
          .summary = fmt::format("Python imports {} instead of the installed package of that name.",
                                 shadow),
@@ -179,7 +179,7 @@ void judge_import(const Environment& environment, Findings& findings) {
   if (!environment.problem.empty()) {
     const bool runs = environment.python.version.known();
     findings.push_back(
-        {.cause = runs ? "framework-unreadable" : "python-failed",
+        {.cause = runs ? Cause::framework_unreadable : Cause::python_failed,
          .severity = Severity::warning,
          .subject = runs ? environment.framework_path : environment.python.path,
          .summary = runs ? framework_title(environment.framework) +
@@ -193,7 +193,7 @@ void judge_import(const Environment& environment, Findings& findings) {
     const std::string& python = environment.python.path;
     const std::string name = environment.framework.empty() ? kTensorFlow : environment.framework;
     findings.push_back(
-        {.cause = "framework-missing",
+        {.cause = Cause::framework_missing,
          .subject = name,
          .summary =
              python.empty()
@@ -210,11 +210,11 @@ void judge_packages(const Stack& stack, Findings& findings) {
   judge_platform(stack, findings);
   judge_imports(stack, findings);
   judge_processor(stack, findings);
-  judge_companion(stack, "numpy", "numpy-abi", findings);
-  judge_companion(stack, "protobuf", "protobuf-version", findings);
+  judge_companion(stack, "numpy", Cause::numpy_abi, findings);
+  judge_companion(stack, "protobuf", Cause::protobuf_version, findings);
   for (const auto& [package, range] : stack.behaviour.works_with) {
     if (package.starts_with("nvidia-")) {
-      judge_companion(stack, package, "companion-package-mismatch", findings);
+      judge_companion(stack, package, Cause::companion_package_mismatch, findings);
     }
   }
   note_lesser_companions(stack, findings);
@@ -226,10 +226,10 @@ void judge_packages(const Stack& stack, Findings& findings) {
     findings.push_back(std::move(*finding));
   } else {
     findings.push_back(
-        {.cause = "cpu-only-build",
+        {.cause = Cause::cpu_only_build,
          .subject = stack.build.distribution,
          .summary =
-             fmt::format(fmt::runtime(stack.build.framework == kJax
+             fmt::format(fmt::runtime(stack.build.package->name == kJax
                                           ? "This {} has no CUDA plugin, and can use no GPU."
                                           : "This {} was built without CUDA, and can use no GPU."),
                          stack.build.title()),

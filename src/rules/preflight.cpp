@@ -11,7 +11,7 @@ void judge_room(const Site& site, const Workshop& workshop, const facts::Buildin
                 Findings& findings) {
   if (site.memory && *site.memory < building.least_memory) {
     findings.push_back(
-        {.cause = "build-out-of-ram",
+        {.cause = Cause::build_out_of_ram,
          .severity = site.jobs_were_chosen ? Severity::warning : Severity::error,
          .subject = "memory",
          .summary = fmt::format("A build needs at least {} of memory, and {} is free.",
@@ -20,7 +20,7 @@ void judge_room(const Site& site, const Workshop& workshop, const facts::Buildin
   }
   if (site.free_space && *site.free_space < building.least_disk) {
     findings.push_back(
-        {.cause = "disk-space-low",
+        {.cause = Cause::disk_space_low,
          .severity = site.has_earlier_output ? Severity::warning : Severity::error,
          .subject = workshop.folder,
          .summary = fmt::format("A build fills at least {}, and the disk of {} has {} free.",
@@ -34,21 +34,21 @@ void judge_programs(const Site& site, const Workshop& workshop, Findings& findin
   for (const auto& file : site.missing_files) {
     const std::string name = file_name(file);
     if (name == "nvcc") {
-      findings.push_back({.cause = "build-cuda-not-found",
+      findings.push_back({.cause = Cause::build_cuda_not_found,
                           .subject = file,
                           .summary = workshop.toolkit + " has CUDA's libraries, but no bin/nvcc.",
                           .fix = {"Leave out --cuda, and gpuready gets a whole toolkit."}});
       continue;
     }
     findings.push_back(
-        {.cause = "build-tool-missing",
+        {.cause = Cause::build_tool_missing,
          .subject = file,
          .summary = fmt::format("This release's build needs {}, and looks nowhere else.", file),
          .fix = {"Install it. On Debian and Ubuntu:", "$ sudo apt install " + package_of(file)}});
   }
   if (!site.compiler_cache.empty()) {
     findings.push_back(
-        {.cause = "ccache-wraps-compiler",
+        {.cause = Cause::ccache_wraps_compiler,
          .subject = workshop.compiler,
          .summary = fmt::format("{} is really {}, which breaks TensorFlow's compiler wrapper.",
                                 workshop.compiler, site.compiler_cache),
@@ -59,7 +59,7 @@ void judge_programs(const Site& site, const Workshop& workshop, Findings& findin
   }
   if (!site.bazel_problem.empty()) {
     findings.push_back(
-        {.cause = "preflight-failed",
+        {.cause = Cause::preflight_failed,
          .subject = "bazel",
          .summary = fmt::format("{} {}.", workshop.bazel_start.at(0), site.bazel_problem)});
   }
@@ -67,7 +67,7 @@ void judge_programs(const Site& site, const Workshop& workshop, Findings& findin
 
 void judge_tree(const Checkout& tree, const Site& site, Findings& findings) {
   if (site.bazel.known() && !tree.bazel_allowed.allows(site.bazel)) {
-    findings.push_back({.cause = "bazel-version",
+    findings.push_back({.cause = Cause::bazel_version,
                         .subject = "bazel",
                         .summary = fmt::format("This source takes Bazel {}, not {}.",
                                                tree.bazel_allowed.str(), site.bazel),
@@ -78,7 +78,7 @@ void judge_tree(const Checkout& tree, const Site& site, Findings& findings) {
   }
   if (tree.passes_bin2c_path && site.fatbinary_lacks_bin2c_path) {
     findings.push_back(
-        {.cause = "toolkit-version-mismatch",
+        {.cause = Cause::toolkit_version_mismatch,
          .subject = "fatbinary",
          .summary = "This source builds NCCL with --bin2c-path, an option that this CUDA lacks.",
          .fix = {fmt::format("Delete that line from {}/third_party/nccl/build_defs.bzl.tpl.",
@@ -99,7 +99,7 @@ bool has_xla(const Strings& options) {
 void judge_old_gpu(const Checkout& tree, const Site& site, const Version& gpu, Findings& findings) {
   if (gpu < Version(3, 5) && has_xla(site.bazel_options)) {
     findings.push_back(
-        {.cause = "gpu-too-old-for-build",
+        {.cause = Cause::gpu_too_old_for_build,
          .subject = "xla",
          .summary = fmt::format("XLA is turned on, and it cannot be built for compute {}.", gpu),
          .fix = {"Remove --config=xla or with_xla_support=true from --bazel-flag and from the "
@@ -111,7 +111,7 @@ void judge_old_gpu(const Checkout& tree, const Site& site, const Version& gpu, F
   }
   if (gpu < tree.lowest_listed && !contains(extra, gpu.str())) {
     findings.push_back(
-        {.cause = "gpu-ignored",
+        {.cause = Cause::gpu_ignored,
          .subject = "TF_EXTRA_CUDA_CAPABILITIES",
          .summary = fmt::format("This source ignores GPUs below compute {}, even if built for {}.",
                                 tree.lowest_listed, gpu),
@@ -143,7 +143,7 @@ Findings judge_built_wheel(const Build& build, const Workshop& workshop) {
       continue;
     }
     findings.push_back(
-        {.cause = "wheel-lacks-kernels",
+        {.cause = Cause::wheel_lacks_kernels,
          .subject = "tensorflow",
          .summary = fmt::format("The wheel was built, but it lacks machine code for compute {}.",
                                 capability),

@@ -22,12 +22,12 @@ bool has_verdict(const std::vector<PartVerdict>& parts, Verdict verdict) {
 
 // One that another package pulled in for the CPU is no fault beside one that uses the GPU.
 Finding cpu_only_note(const Build& build) {
-  return {.cause = "cpu-only-build",
+  return {.cause = Cause::cpu_only_build,
           .severity = Severity::note,
           .subject = build.distribution,
           .summary = build.title() + " is here too, and can use no GPU.",
-          .fix = {"If it should, judge it alone with --framework " + build.framework + "."},
-          .framework = build.framework};
+          .fix = {"If it should, judge it alone with --framework " + build.package->name + "."},
+          .framework = build.package->name};
 }
 
 Judgement judge_one_machine(const Machine& machine, bool has_gpu, const facts::Facts& facts) {
@@ -68,7 +68,7 @@ std::optional<Finding> only_has_cpu(const Machine& machine, const facts::Facts& 
     return std::nullopt;
   }
   const Findings below = judge_machine(machine, facts);
-  const auto no_gpu = std::ranges::find(below, "no-gpu", &Finding::cause);
+  const auto no_gpu = std::ranges::find(below, Cause::no_gpu, &Finding::cause);
   if (no_gpu == below.end()) {
     return std::nullopt;
   }
@@ -145,7 +145,7 @@ Judgement judge_nodes(const Machine& cluster, const facts::Facts& facts,
   DistinctFindings findings;
   for (const Machine& node : cluster.nodes) {
     const bool has_gpu = !node.gpus.empty() || cluster.gpus.empty() ||
-                         !any_with(judge_machine(node, facts), "no-gpu");
+                         !any_with(judge_machine(node, facts), Cause::no_gpu);
     Judgement judgement = judge_node(node, has_gpu);
     all.verdict = worse(all.verdict, judgement.verdict);
     const bool served = has_gpu ? std::ranges::any_of(judgement.gpus, &GpuVerdict::is_usable)
@@ -175,7 +175,7 @@ Findings unreachable_nodes(const Machine& cluster) {
   DistinctFindings findings;
   for (const auto& [name, reason] : cluster.unreachable) {
     const Finding finding{
-        .cause = "machine-unreachable",
+        .cause = Cause::machine_unreachable,
         .severity = Severity::warning,
         .subject = "machine",
         .summary = fmt::format("It was not probed, so nothing here holds for it: {}.", reason),

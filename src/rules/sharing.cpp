@@ -27,7 +27,7 @@ void judge_package(const Stack& stack, const SharedPackage& present, Findings& f
                           : Strings{"This finds releases that can share one:",
                                     setup_together(stack, present.brought_by)};
   for (Finding& finding : findings) {
-    if (finding.severity != Severity::note && finding.cause != "library-shadowed" &&
+    if (finding.severity != Severity::note && finding.cause != Cause::library_shadowed &&
         facts::component_of(finding.subject) == present.component) {
       finding.summary += " " + summary;
       finding.fix = fix;
@@ -37,7 +37,7 @@ void judge_package(const Stack& stack, const SharedPackage& present, Findings& f
   // A later one of the same CUDA serves, and one GPU makes no use of NCCL.
   const bool harms = (foreign || present.version < facts::lower_bound(range)) &&
                      (is_cudnn || stack.machine.gpus.size() > 1);
-  findings.push_back({.cause = "library-replaced",
+  findings.push_back({.cause = Cause::library_replaced,
                       .severity = harms ? Severity::warning : Severity::note,
                       .subject = present.name,
                       .summary = harms ? summary : summary + " That should do no harm here.",

@@ -8,14 +8,14 @@ namespace {
 void judge_target(const SourceBuild& source, const facts::Recipe& recipe,
                   const facts::Toolkit& toolkit, const Version& capability, Findings& findings) {
   if (capability < recipe.oldest_gpu) {
-    findings.push_back({.cause = "gpu-too-old-for-build",
+    findings.push_back({.cause = Cause::gpu_too_old_for_build,
                         .subject = "tensorflow",
                         .summary = fmt::format("TensorFlow {} cannot be built below compute {}.",
                                                source.release.series(), recipe.oldest_gpu)});
   } else if (!toolkit.targets(capability)) {
     findings.push_back(
-        {.cause =
-             capability < toolkit.oldest_gpu ? "gpu-too-old-for-build" : "toolkit-too-old-for-gpu",
+        {.cause = capability < toolkit.oldest_gpu ? Cause::gpu_too_old_for_build
+                                                  : Cause::toolkit_too_old_for_gpu,
          .subject = "cuda",
          .summary = fmt::format("TensorFlow {} builds on CUDA {}, which cannot target compute {}.",
                                 source.release.series(), toolkit.version, capability)});
@@ -26,7 +26,7 @@ Findings judge_cuda(const SourceBuild& source, const facts::Recipe& recipe,
                     const facts::Facts& facts) {
   const facts::Toolkit* toolkit = facts.toolkit(source.cuda);
   if (toolkit == nullptr || !has(recipe.cuda, source.cuda)) {
-    return {{.cause = "toolkit-version-mismatch",
+    return {{.cause = Cause::toolkit_version_mismatch,
              .subject = "cuda",
              .summary = fmt::format("TensorFlow {} is not known to build on CUDA {}.",
                                     source.release.series(), source.cuda)}};
@@ -37,7 +37,7 @@ Findings judge_cuda(const SourceBuild& source, const facts::Recipe& recipe,
   }
   if (source.compiler == "gcc" && source.compiler_version.major() > toolkit->newest_gcc) {
     findings.push_back(
-        {.cause = "host-compiler-too-new",
+        {.cause = Cause::host_compiler_too_new,
          .subject = "gcc",
          .summary = fmt::format("CUDA {} takes GCC {} or older, not {}.", source.cuda,
                                 toolkit->newest_gcc, source.compiler_version),
@@ -52,7 +52,7 @@ Findings judge_source_build(const SourceBuild& source, const facts::Facts& facts
   const facts::Recipe* recipe = facts.recipe(source.release);
   const Version release = source.release.series();
   if (recipe == nullptr) {
-    return {{.cause = "release-not-measured",
+    return {{.cause = Cause::release_not_measured,
              .subject = "tensorflow",
              .summary = fmt::format("gpuready does not know how {} is built.", release)}};
   }
@@ -61,7 +61,7 @@ Findings judge_source_build(const SourceBuild& source, const facts::Facts& facts
   if (const VersionRange& allowed = by_checkout ? source.bazel_allowed : recipe->bazel_allowed;
       !allowed.allows(source.bazel)) {
     findings.push_back(
-        {.cause = "bazel-version",
+        {.cause = Cause::bazel_version,
          .subject = "bazel",
          .summary = fmt::format("{} takes Bazel {}, not {}.",
                                 by_checkout ? "This checkout" : "TensorFlow " + release.str(),

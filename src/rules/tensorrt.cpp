@@ -18,7 +18,7 @@ Severity severity_for(const Environment& environment) {
 std::optional<Finding> fault_of(const Stack& stack, const Library& library) {
   const Build& build = stack.build;
   if (library.state == Library::State::missing) {
-    Finding finding{.cause = "library-missing",
+    Finding finding{.cause = Cause::library_missing,
                     .subject = library.soname,
                     .summary = fmt::format("{} cannot be found, so {} has no TensorRT.",
                                            library.soname, build.title())};
@@ -41,7 +41,8 @@ std::optional<Finding> fault_of(const Stack& stack, const Library& library) {
   if (library.state != Library::State::loaded) {
     return about_library(
         stack, library,
-        {.cause = library.state == Library::State::damaged ? "library-damaged" : "library-missing",
+        {.cause = library.state == Library::State::damaged ? Cause::library_damaged
+                                                           : Cause::library_missing,
          .summary = fmt::format("{} cannot be loaded, so {} has no TensorRT.", library.soname,
                                 build.title()),
          .evidence = {library.problem}});
@@ -49,7 +50,7 @@ std::optional<Finding> fault_of(const Stack& stack, const Library& library) {
   if (library.version.known() && library.version < build.tensorrt) {
     return about_library(
         stack, library,
-        {.cause = "tensorrt-version-mismatch",
+        {.cause = Cause::tensorrt_version_mismatch,
          .summary =
              fmt::format("TensorRT {} will be loaded, but {} needs {} or a later {}.x.",
                          library.version, build.title(), build.tensorrt, build.tensorrt.major())});
@@ -85,11 +86,11 @@ void judge_tensorrt(const Stack& stack, Findings& findings) {
   if (soname == build.sonames.end()) {
     if (stack.environment.wants_tensorrt) {
       findings.push_back(
-          {.cause = "tensorrt-unsupported",
+          {.cause = Cause::tensorrt_unsupported,
            .subject = "tensorrt",
            .summary = fmt::format("{}{} is built without TensorRT.", build.title(),
-                                  build.for_windows ? " for Windows" : ""),
-           .fix = {"$ " + setup_elsewhere(stack.build.framework) + " --with tensorrt"}});
+                                  build.platform.is_windows() ? " for Windows" : ""),
+           .fix = {"$ " + setup_elsewhere(stack.build.package->name) + " --with tensorrt"}});
     }
     return;
   }

@@ -25,7 +25,7 @@ void judge_hidden(const Stack& stack, Findings& findings) {
     findings.push_back(why_all_are_hidden(machine, setting->second));
     return;
   }
-  Finding finding{.cause = "wrong-device-selected",
+  Finding finding{.cause = Cause::wrong_device_selected,
                   .severity = Severity::note,
                   .subject = setting->first,
                   .evidence = {fmt::format("it is set to \"{}\"", setting->second)}};
@@ -59,7 +59,7 @@ void judge_small(const Stack& stack, const std::vector<size_t>& visible, Finding
     const Gpu& gpu = gpus[index];
     if (gpu.multiprocessors > 0 && gpu.multiprocessors < least) {
       findings.push_back(
-          {.cause = "gpu-ignored",
+          {.cause = Cause::gpu_ignored,
            .severity = largest < least ? Severity::error : Severity::warning,
            .subject = "TF_MIN_GPU_MULTIPROCESSOR_COUNT",
            .summary =
@@ -67,7 +67,7 @@ void judge_small(const Stack& stack, const std::vector<size_t>& visible, Finding
                            gpu.name, gpu.multiprocessors, least),
            .fix = {"$ " + set_command("TF_MIN_GPU_MULTIPROCESSOR_COUNT",
                                       std::to_string(gpu.multiprocessors),
-                                      stack.build.for_windows)},
+                                      stack.build.platform.is_windows())},
            .gpu = index,
            .keeps_gpu_unlisted = true});
     }
@@ -82,14 +82,15 @@ void judge_visibility(const Stack& stack, const std::vector<size_t>& visible, Fi
     judge_small(stack, visible, findings);
   }
   if (const auto setting = stack.environment.variables.find("JAX_PLATFORMS");
-      stack.build.framework == kJax && setting != stack.environment.variables.end() &&
+      stack.build.package->name == kJax && setting != stack.environment.variables.end() &&
       !setting->second.empty() && !matches(setting->second, "^(cuda|gpu)")) {
-    findings.push_back({.cause = "wrong-device-selected",
-                        .subject = setting->first,
-                        .summary = fmt::format("JAX_PLATFORMS has JAX choose \"{}\" over the GPU.",
-                                               setting->second),
-                        .fix = {"$ " + unset_command(setting->first, stack.build.for_windows)},
-                        .keeps_gpu_unlisted = true});
+    findings.push_back(
+        {.cause = Cause::wrong_device_selected,
+         .subject = setting->first,
+         .summary =
+             fmt::format("JAX_PLATFORMS has JAX choose \"{}\" over the GPU.", setting->second),
+         .fix = {"$ " + unset_command(setting->first, stack.build.platform.is_windows())},
+         .keeps_gpu_unlisted = true});
   }
 }
 

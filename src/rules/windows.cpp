@@ -39,28 +39,28 @@ Strings wsl_steps(const Stack& stack, const char* verb) {
   return {fmt::format("{} WSL2, which runs the latest release. As administrator, and then reboot:",
                       verb),
           "$ wsl --install", "Inside it, install no driver, and run the Linux gpuready:",
-          "$ gpuready setup " + stack.build.framework};
+          "$ gpuready setup " + stack.build.package->name};
 }
 
 }  // namespace
 
 std::optional<Finding> native_windows_unsupported(const Stack& stack) {
-  if (stack.build.framework == kJax && stack.build.for_windows) {
-    return Finding{.cause = "windows-native-unsupported",
+  if (stack.build.package->name == kJax && stack.build.platform.is_windows()) {
+    return Finding{.cause = Cause::windows_native_unsupported,
                    .subject = kJax,
                    .summary = "JAX has no GPU build for native Windows.",
                    .fix = wsl_steps(stack, "Use"),
                    .keeps_gpu_unlisted = true};
   }
-  const auto& releases = stack.facts.releases_of(kTensorFlow, true);
+  const auto& releases = stack.facts.releases_of(kTensorFlow, kWindows);
   const auto last =
       std::ranges::find_if(releases, [](const auto& it) { return it.build.has_cuda; });
-  if (!stack.build.for_windows || !stack.build.is_tensorflow() || last == releases.end() ||
-      stack.build.version.series() <= last->build.version) {
+  if (!stack.build.platform.is_windows() || !stack.build.is_tensorflow() ||
+      last == releases.end() || stack.build.version.series() <= last->build.version) {
     return std::nullopt;
   }
   const Version series = last->build.version.series();
-  Finding finding{.cause = "windows-native-unsupported",
+  Finding finding{.cause = Cause::windows_native_unsupported,
                   .subject = "tensorflow",
                   .summary = fmt::format("{} has no GPU build for native Windows. {} was the last.",
                                          stack.build.title(), series),
@@ -101,7 +101,7 @@ void advise_on_dll(const Stack& stack, const Library& library, Finding& finding)
   } else if (stack.environment.python.packaged && !library.component.empty()) {
     finding.evidence.emplace_back("this Python is the Microsoft Store's, which ignores PATH");
     finding.fix = {"Make an environment with another Python, from python.org or conda:",
-                   "$ " + setup_elsewhere(stack.build.framework)};
+                   "$ " + setup_elsewhere(stack.build.package->name)};
   } else if (lower(library.soname) == "zlibwapi.dll") {
     finding.fix = {
         "This cuDNN needs a 64-bit zlibwapi.dll on PATH; conda-forge's libzlib-wapi has one. Or "
@@ -113,7 +113,7 @@ void advise_on_dll(const Stack& stack, const Library& library, Finding& finding)
 Finding why_windows_driver_fails(const Machine& machine, const facts::Facts& facts) {
   const auto& gpus = machine.gpus;
   if (std::ranges::count(gpus, kDisabledDevice, &Gpu::device_problem) > 0) {
-    return {.cause = "gpu-switched-off",
+    return {.cause = Cause::gpu_switched_off,
             .summary = "The NVIDIA GPU is disabled in Windows.",
             .fix = {"Enable it in Device Manager, under Display adapters."}};
   }
@@ -125,12 +125,12 @@ Finding why_windows_driver_fails(const Machine& machine, const facts::Facts& fac
       cuda.state != DriverLibrary::State::missing && !foreign &&
       (gpus.empty() || std::ranges::count(gpus, "nvidia", &Gpu::kernel_driver) > 0);
   if (!installed) {
-    return {.cause = "driver-not-loaded",
+    return {.cause = Cause::driver_not_loaded,
             .summary = "No NVIDIA driver with CUDA is running.",
             .fix = install_driver(machine, facts),
             .needs_new_driver = true};
   }
-  Finding finding{.cause = "driver-init-failed",
+  Finding finding{.cause = Cause::driver_init_failed,
                   .summary = "The NVIDIA driver does not start any GPU.",
                   .fix = {machine.host.wsl ? "Run `wsl --shutdown` in Windows. If it stays:"
                                            : "Reboot. If it stays:"}};

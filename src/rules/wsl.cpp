@@ -34,7 +34,7 @@ Strings remove_linux_driver(const Machine& machine, const std::string& path) {
 
 Finding hidden_driver(const Machine& machine, const std::string& path) {
   Finding finding{
-      .cause = "library-shadowed",
+      .cause = Cause::library_shadowed,
       .subject = "libcuda.so.1",
       .summary = "A Linux driver's libcuda hides WSL2's own, and can reach no GPU.",
       .evidence = {"the loader picks " + path, fmt::format("WSL2's is in {}", kWslLibraries)},
@@ -55,7 +55,7 @@ std::optional<Finding> why_wsl_reaches_no_driver(const Machine& machine) {
     return std::nullopt;
   }
   if (machine.host.kernel.str().ends_with("-Microsoft")) {
-    return Finding{.cause = "wsl1-has-no-gpu",
+    return Finding{.cause = Cause::wsl1_has_no_gpu,
                    .summary = "This is WSL 1, which gives Linux no GPU.",
                    .fix = {"In Windows, convert it, with the name that `wsl --list` shows:",
                            "$ wsl --set-version NAME 2"}};
@@ -65,7 +65,7 @@ std::optional<Finding> why_wsl_reaches_no_driver(const Machine& machine) {
   }
   if (driver.libcuda.state == DriverLibrary::State::missing && has_windows_copy(driver)) {
     return Finding{
-        .cause = "wsl-libcuda-not-found",
+        .cause = Cause::wsl_libcuda_not_found,
         .subject = "libcuda.so.1",
         .summary =
             fmt::format("The loader does not find WSL2's libcuda, which is in {}.", kWslLibraries),
@@ -92,7 +92,7 @@ void judge_wsl(const Machine& machine, Findings& findings) {
   const auto stray = std::ranges::find_if(
       copies, [](const LibraryCopy& it) { return it.version.known() && !is_wsls(it.path); });
   if (stray != copies.end()) {
-    findings.push_back({.cause = "wsl-linux-driver-installed",
+    findings.push_back({.cause = Cause::wsl_linux_driver_installed,
                         .severity = Severity::warning,
                         .subject = "driver",
                         .summary = fmt::format("Linux driver {} is installed inside WSL2. It can "

@@ -13,12 +13,13 @@ std::string ptxas_line(const Ptxas& ptxas) {
 
 // A release whose Keras compiles with XLA by default cannot train without them.
 Severity severity_of_failure(const Stack& stack) {
-  return stack.behaviour.keras_needs_libdevice || stack.build.framework == kJax ? Severity::error
-                                                                                : Severity::warning;
+  return stack.behaviour.keras_needs_libdevice || stack.build.package->name == kJax
+             ? Severity::error
+             : Severity::warning;
 }
 
 std::string what_fails(const Stack& stack) {
-  if (stack.build.framework == kJax) {
+  if (stack.build.package->name == kJax) {
     return "JAX compiles all its work as it runs, and that will fail.";
   }
   return stack.behaviour.keras_needs_libdevice
@@ -31,14 +32,14 @@ std::optional<Finding> misfit(const Stack& stack, const Ptxas& ptxas, const Gpu&
     return std::nullopt;
   }
   if (gpu.capability < ptxas.targets.front()) {
-    return Finding{.cause = "ptxas-too-new",
+    return Finding{.cause = Cause::ptxas_too_new,
                    .severity = severity_of_failure(stack),
                    .summary = fmt::format("ptxas {} has dropped the {}. {}", ptxas.version,
                                           gpu_title(gpu), what_fails(stack))};
   }
   const bool fails = stack.behaviour.ptxas_must_know_gpu;
   return Finding{
-      .cause = "ptxas-too-old",
+      .cause = Cause::ptxas_too_old,
       .severity = fails ? severity_of_failure(stack) : Severity::warning,
       .summary = fmt::format(
           "ptxas {} does not know the {}{}", ptxas.version, gpu_title(gpu),
@@ -69,7 +70,7 @@ Strings ptxas_fix(const Stack& stack) {
     return {fmt::format("This release looks only in {}. XLA needs that toolkit there.",
                         stack.build.toolkit_path)};
   }
-  if (const auto& used = stack.environment.ptxas; stack.build.for_windows) {
+  if (const auto& used = stack.environment.ptxas; stack.build.platform.is_windows()) {
     return used && stack.behaviour.tunes_with_toolkit_ptxas &&
                    same_path(used->path, stack.build.toolkit_ptxas())
                ? replace_as_administrator(stack)
@@ -105,7 +106,7 @@ void judge_ptxas(const Stack& stack, Findings& findings) {
     findings.push_back(std::move(finding));
   };
   if (!environment.ptxas || !environment.ptxas->version.known()) {
-    add({.cause = "ptxas-missing",
+    add({.cause = Cause::ptxas_missing,
          .severity = severity_of_failure(stack),
          .summary =
              stack.build.name() + " will find no ptxas that it can use. " + what_fails(stack)});
@@ -114,14 +115,14 @@ void judge_ptxas(const Stack& stack, Findings& findings) {
   const Ptxas& ptxas = *environment.ptxas;
   if (!driver_runs(stack.machine.driver, ptxas.version) &&
       driver_runs(stack.machine.driver, stack.build.cuda)) {
-    add({.cause = "ptxas-too-new",
+    add({.cause = Cause::ptxas_too_new,
          .severity = severity_of_failure(stack),
          .summary = fmt::format("ptxas {} makes code that {} cannot load. {}", ptxas.version,
                                 driver_title(stack.machine.driver), what_fails(stack))});
     return;
   }
   if (const Version oldest = oldest_ptxas(stack); ptxas.version < oldest) {
-    add({.cause = "ptxas-too-old",
+    add({.cause = Cause::ptxas_too_old,
          .severity = severity_of_failure(stack),
          .summary = fmt::format("{} will take ptxas {}, and needs {} or later. {}",
                                 stack.build.title(), ptxas.version, oldest, what_fails(stack))});
@@ -149,11 +150,12 @@ void judge_tuning_ptxas(const Stack& stack, Findings& findings) {
     return;
   }
   for (const Gpu& gpu : stack.machine.gpus) {
-    if (auto finding = misfit(stack, *own, gpu); finding && finding->cause == "ptxas-too-old") {
+    if (auto finding = misfit(stack, *own, gpu);
+        finding && finding->cause == Cause::ptxas_too_old) {
       finding->subject = own->path;
       finding->evidence = {"it tunes convolutions with " + ptxas_line(*own) + ", whatever is set"};
       finding->fix =
-          stack.build.for_windows
+          stack.build.platform.is_windows()
               ? replace_as_administrator(stack)
               : Strings{"$ sudo " + shell_command({"cp", "--backup", "--remove-destination",
                                                    environment.ptxas->path, own->path},
@@ -176,7 +178,7 @@ void judge_xla_tools(const Stack& stack, Findings& findings) {
     const Strings& searched = stack.environment.libdevice_searched;
     const bool in_operations = stack.behaviour.operations_need_libdevice;
     findings.push_back(
-        {.cause = "libdevice-missing",
+        {.cause = Cause::libdevice_missing,
          .severity = in_operations ? Severity::error : severity_of_failure(stack),
          .subject = "libdevice.10.bc",
          .summary = stack.build.name() + " will not find libdevice. " +
@@ -184,7 +186,7 @@ void judge_xla_tools(const Stack& stack, Findings& findings) {
                                      "\"JIT compilation failed\"."
                                    : what_fails(stack)),
          .evidence = searched.empty() ? Strings() : Strings{"it looks in " + join(searched, ", ")},
-         .fix = {stack.build.for_windows ? fix_here(stack) : setup_here(stack)}});
+         .fix = {stack.build.platform.is_windows() ? fix_here(stack) : setup_here(stack)}});
   }
 }
 

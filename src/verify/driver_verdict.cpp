@@ -19,12 +19,12 @@ Finding of_refusal(const Check& check, const Machine& machine) {
     return std::move(*told);
   }
   if (status == rules::kNoDevice || status == kInvalidDevice) {
-    return {.cause = "wrong-device-selected",
+    return {.cause = Cause::wrong_device_selected,
             .summary = "The driver listed this GPU a moment ago, and does not find it now.",
             .fix = {"See that this still lists it, and compare that with CUDA_VISIBLE_DEVICES:",
                     "$ nvidia-smi -L"}};
   }
-  return {.cause = "gpu-runs-no-kernel",
+  return {.cause = Cause::gpu_runs_no_kernel,
           .summary = "The driver lists the GPU, but does not run a kernel on it.",
           .fix = rules::read_kernel_log(machine.host)};
 }
@@ -43,7 +43,7 @@ Check failure_with(std::string detail) {
 Finding of_driver(const Check& check, const Machine& machine) {
   switch (check.end) {
     case Check::End::unsure:
-      return {.cause = "verification-failed",
+      return {.cause = Cause::verification_failed,
               .severity = Severity::warning,
               .summary =
                   "The driver refuses a call of gpuready's own test, which says nothing "
@@ -51,17 +51,17 @@ Finding of_driver(const Check& check, const Machine& machine) {
               .fix = {"Go by the framework's checks, and report this as a fault of gpuready."},
               .undecided = true};
     case Check::End::hung:
-      return {.cause = "driver-hangs",
+      return {.cause = Cause::driver_hangs,
               .summary = "The driver did not finish a small test in time.",
               .fix = {"If nvidia-smi shows the GPU busy, allow it longer with --timeout 120. If "
                       "nvidia-smi hangs too, the machine must be restarted."}};
     case Check::End::crashed:
-      return {.cause = "driver-crashes",
+      return {.cause = Cause::driver_crashes,
               .summary = "The driver crashes when it is given work.",
               .fix = rules::read_kernel_log(machine.host)};
     case Check::End::wrong:
       return {
-          .cause = "gpu-computes-wrongly",
+          .cause = Cause::gpu_computes_wrongly,
           .summary =
               "The GPU gives wrong values with no framework involved. Do not trust its results.",
           .fix = rules::as_administrator(

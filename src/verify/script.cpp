@@ -32,7 +32,7 @@ struct Attempt {
 };
 
 ScriptResult stopped_by(const Attempt& attempt, Finding finding) {
-  finding.cause = finding.cause.empty() ? "verification-failed" : finding.cause;
+  finding.cause = finding.cause == Cause::undetermined ? Cause::verification_failed : finding.cause;
   finding.severity = Severity::warning;
   finding.subject = "script";
   finding.undecided = true;
@@ -42,7 +42,7 @@ ScriptResult stopped_by(const Attempt& attempt, Finding finding) {
 
 Finding no_use_of_gpu(const Attempt& gpu) {
   Finding finding{
-      .cause = "script-did-not-use-gpu",
+      .cause = Cause::script_did_not_use_gpu,
       .summary =
           "The script did not use the GPU, as far as gpuready can see. Its runs prove nothing "
           "about the GPU.",
@@ -102,7 +102,7 @@ class ScriptRuns {
   }
 
   [[nodiscard]] Findings notes() const {
-    Finding note{.cause = "script-outputs",
+    Finding note{.cause = Cause::script_outputs,
                  .severity = Severity::note,
                  .subject = "script",
                  .summary = space_.fate_of_outputs()};

@@ -25,15 +25,13 @@ Findings explained(const std::string& log, const Check& check, const Machine& ma
   // On the CPU the GPU is hidden on purpose, and what CUDA says of that is no fault.
   const bool hidden = !check.gpu && (check.name != "script" || check.end == End::unsure);
   std::erase_if(findings, [&](const Finding& it) {
-    return it.severity != Severity::error ||
-           (hidden && (it.cause.starts_with("driver-") || it.cause.starts_with("library-") ||
-                       it.cause == "wrong-device-selected"));
+    return it.severity != Severity::error || (hidden && may_come_of_hiding_the_gpu(it.cause));
   });
   return findings;
 }
 
 bool lacks_memory(const Findings& findings) {
-  return !findings.empty() && findings.front().cause == "out-of-memory";
+  return !findings.empty() && findings.front().cause == Cause::out_of_memory;
 }
 
 bool points_at_gpu(const std::string& log, const Findings& causes) {
@@ -51,7 +49,7 @@ bool points_at_gpu(const std::string& log, const Findings& causes) {
 
 Finding of_doubt(const Check& check, const Findings& causes) {
   Finding finding{
-      .cause = "verification-failed",
+      .cause = Cause::verification_failed,
       .severity = Severity::warning,
       .subject = check.name,
       .summary =
@@ -64,7 +62,7 @@ Finding of_doubt(const Check& check, const Findings& causes) {
       .gpu = check.gpu,
       .undecided = true};
   if (lacks_memory(causes)) {
-    finding.cause = "out-of-memory";
+    finding.cause = Cause::out_of_memory;
     finding.summary = "The GPU has too little free memory for the checks.";
     finding.fix = {"Run this again when other programs have freed some. This shows them:",
                    "$ nvidia-smi"};
@@ -74,14 +72,14 @@ Finding of_doubt(const Check& check, const Findings& causes) {
 
 Finding of_script(const Check& check) {
   if (check.end == End::wrong) {
-    return {.cause = "script-results-differ",
+    return {.cause = Cause::script_results_differ,
             .summary = "The script gives other numbers on the GPU than on the CPU.",
             .fix = {"If the other checks pass, look for float16, or an operation that is unstable. "
                     "To rule out TF32, set NVIDIA_TF32_OVERRIDE=0."}};
   }
   const bool ran = !check.figures.empty();
   return {
-      .cause = "verification-failed",
+      .cause = Cause::verification_failed,
       .severity = check.failed() ? Severity::error : Severity::warning,
       .summary = ran ? "The script's runs on the CPU and on the GPU could not be shown to agree."
                      : "The script did not finish.",
@@ -95,13 +93,13 @@ Finding of_framework(const Check& check) {
   const std::string name = framework_title(check.framework);
   if (check.end == End::wrong || check.end == End::unwritten) {
     return {
-        .cause = check.gpu ? "gpu-computes-wrongly" : "cpu-computes-wrongly",
+        .cause = check.gpu ? Cause::gpu_computes_wrongly : Cause::cpu_computes_wrongly,
         .summary = fmt::format(
             "{} gives wrong results on the {}, with no error. Do not trust them.", name, device),
         .fix = {"Try a fresh environment:",
                 "$ gpuready setup " + check.framework + " --prefix new-env"}};
   }
-  return {.cause = "verification-failed",
+  return {.cause = Cause::verification_failed,
           .summary = fmt::format("{} did not finish the check \"{}\" on the {}.", name, check.name,
                                  device),
           .fix = {check.end == End::hung
@@ -123,7 +121,7 @@ std::optional<Finding> stall(const Run& run) {
   if (seconds < kStall) {
     return std::nullopt;
   }
-  return Finding{.cause = "kernels-compiled-on-first-use",
+  return Finding{.cause = Cause::kernels_compiled_on_first_use,
                  .severity = Severity::note,
                  .subject = run.checks.front().framework,
                  .summary = fmt::format("The driver compiled kernels for {:.0f} seconds, and its "

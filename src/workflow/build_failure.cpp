@@ -13,20 +13,22 @@ Strings fix_for(const Finding& finding, const Plan& plan) {
       "Or build in a container of {}: `gpuready plan` with --source --format "
       "dockerfile writes it.",
       workshop.image);
-  const std::map<std::string, Strings> fixes{
-      {"build-out-of-ram",
+  const std::map<Cause, Strings> fixes{
+      {Cause::build_out_of_ram,
        {workshop.jobs == 1 ? "Add swap, and run this again. What was built is kept."
                            : fmt::format("Run this again with --jobs {}. What was built is kept.",
                                          std::max(workshop.jobs / 2, 1))}},
-      {"host-compiler-too-new", {"Leave out --compiler, or name an older one with it.", container}},
-      {"ccache-wraps-compiler", {"Leave out --compiler, or name the real one."}},
-      {"bazel-version", {"Leave out --bazel, or name another with it."}},
-      {"system-runtime-too-old", {"Name this system's own compiler with --compiler.", container}},
-      {"numpy-too-new-for-source",
+      {Cause::host_compiler_too_new,
+       {"Leave out --compiler, or name an older one with it.", container}},
+      {Cause::ccache_wraps_compiler, {"Leave out --compiler, or name the real one."}},
+      {Cause::bazel_version, {"Leave out --bazel, or name another with it."}},
+      {Cause::system_runtime_too_old,
+       {"Name this system's own compiler with --compiler.", container}},
+      {Cause::numpy_too_new_for_source,
        {"Give the build its NumPy again:",
         "$ " + shell_command({workshop.folder + "/tools/bin/python", "-m", "pip", "install",
                               "numpy<=" + workshop.source.numpy.str()})}},
-      {"build-cuda-not-found",
+      {Cause::build_cuda_not_found,
        {"Install that part's development package (-dev or -devel), or name a whole copy with "
         "--cuda, --cudnn or --tensorrt. A private copy lacks nothing: leave those options out."}}};
   const auto found = fixes.find(finding.cause);
@@ -64,10 +66,10 @@ Findings explain_failure(const Step& step, const execute::StepFailure& failure, 
   std::erase_if(findings, [](const Finding& it) { return it.severity != Severity::error; });
   if (findings.empty()) {
     findings.push_back(
-        {.cause = step.cause.empty() ? "build-failed" : step.cause,
+        {.cause = step.cause.value_or(Cause::build_failed),
          .subject = std::string(name_of(step.stage)),
-         .summary = step.cause.empty() ? "This step failed, and gpuready does not know the cause."
-                                       : "TensorFlow's own build would fail as this step did.",
+         .summary = !step.cause ? "This step failed, and gpuready does not know the cause."
+                                : "TensorFlow's own build would fail as this step did.",
          .evidence = telling_lines(failure.output.empty() ? failure.message : failure.output)});
   }
   for (Finding& finding : findings) {

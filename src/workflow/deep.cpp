@@ -35,9 +35,9 @@ std::string duration(double seconds) {
 Finding finding_of(const verify::Assembly& assembly, const Build& build, const Gpu& gpu) {
   const std::string title = rules::gpu_title(gpu);
   const int tried = assembly.assembled + assembly.failed + assembly.untested;
-  Finding finding{.cause = "ptx-assembles",
+  Finding finding{.cause = Cause::ptx_assembles,
                   .severity = Severity::note,
-                  .subject = build.framework,
+                  .subject = build.package->name,
                   .summary = fmt::format("All {} sets of kernels that the driver must compile for "
                                          "the {} assemble. One core takes about {} for them all.",
                                          tried, title, duration(assembly.seconds)),
@@ -62,11 +62,11 @@ Finding finding_of(const verify::Assembly& assembly, const Build& build, const G
     if (fatal) {
       finding.cause = rules::cause_of_no_code(build.kernels, gpu);
       finding.severity = Severity::error;
-      finding.fix = {"$ " + rules::setup_elsewhere(build.framework)};
+      finding.fix = {"$ " + rules::setup_elsewhere(build.package->name)};
     }
   }
   if (assembly.untested > 0 && finding.severity == Severity::note) {
-    finding.cause = "ptx-not-tested";
+    finding.cause = Cause::ptx_not_tested;
     finding.severity = Severity::warning;
     finding.undecided = true;
     finding.summary = fmt::format("This ptxas could not try {} of {} sets of kernels for the {}.",
@@ -146,7 +146,7 @@ Result<std::vector<verify::Assembly>> deepen(Checked& checked, const std::string
     const auto ptxas =
         std::ranges::find_if(all, [&](const Ptxas& it) { return has(it.targets, gpu.capability); });
     if (ptxas == all.end()) {
-      add({.cause = "ptx-not-tested",
+      add({.cause = Cause::ptx_not_tested,
            .severity = Severity::warning,
            .subject = "ptxas",
            .summary = fmt::format("No ptxas at hand knows the {}, so no PTX was assembled.",

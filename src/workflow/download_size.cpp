@@ -16,7 +16,7 @@ uint64_t measured_download(const std::string& name, const Version& version,
   }
   for (const facts::Package* package : packages) {
     if (package->origin == facts::Package::Origin::pip && package->name == name &&
-        package->version == version && package->for_windows == stack.build.for_windows) {
+        package->version == version && package->platform == stack.build.platform) {
       return package->sizes.download;
     }
   }

@@ -76,7 +76,7 @@ std::optional<Checked> check_after_run(const std::string& python, const Explaine
   }
   std::erase_if(checked->judgement.findings, [](const Finding& finding) {
     return finding.severity != Severity::error || finding.undecided ||
-           finding.cause == "framework-missing";
+           finding.cause == Cause::framework_missing;
   });
   return std::move(*checked);
 }
@@ -158,7 +158,7 @@ Result<Watched> run_and_explain(const Strings& argv, bool all_to_standard_error,
   }
   const auto diagnosis = explain::diagnose(reading, known, explainer.book, explainer.facts);
   if (!checked && !lookout.python().empty() && !diagnosis.shows_gpu_in_use &&
-      !any_with(diagnosis.findings, explain::kNotGpuSetup) && !os::was_interrupted(outcome)) {
+      !any_with(diagnosis.findings, Cause::not_gpu_setup) && !os::was_interrupted(outcome)) {
     checked = check_after_run(lookout.python(), explainer);
   }
   Watched watched{outcome, joined(diagnosis, checked, explainer), explainer.wish.python};

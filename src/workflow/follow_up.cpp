@@ -10,7 +10,8 @@ namespace gpuready::workflow {
 
 void offer_environment_here(const Strings& command, Findings& findings) {
   for (Finding& finding : findings) {
-    if (finding.cause == "framework-missing" && os::exists(execute::journal_path(Wish().prefix))) {
+    if (finding.cause == Cause::framework_missing &&
+        os::exists(execute::journal_path(Wish().prefix))) {
       finding.fix = {"To use the environment that setup made here:", "$ " + shell_command(command)};
     }
   }

@@ -155,7 +155,8 @@ Result<Machine> observe(const Description& description, probe::Options options,
     TRY(apply(description, facts, machine));
     return machine;
   }
-  TRY_ASSIGN(Gathering all, read_saved_machines(description, Environments::unwanted));
+  TRY_ASSIGN(Gathering all,
+             read_saved_machines(description, facts.gpu_packages, Environments::unwanted));
   TRY_ASSIGN(const Machine saved, as_one(std::move(all), description, facts));
   options.ask_driver = false;
   Machine machine = probe::probe_machine(options, facts);
@@ -166,7 +167,8 @@ Result<Machine> observe(const Description& description, probe::Options options,
 Result<Machine> observe_environment(const Description& description, const std::string& python,
                                     probe::Options options, const facts::Facts& facts) {
   if (!description.machine_files.empty() && python.empty()) {
-    TRY_ASSIGN(Gathering all, read_saved_machines(description, Environments::wanted));
+    TRY_ASSIGN(Gathering all,
+               read_saved_machines(description, facts.gpu_packages, Environments::wanted));
     const auto has_own = [](const Machine& it) {
       return (it.environment && it.environment->build) || it.host.is_windows() != kOnWindows;
     };

@@ -252,7 +252,7 @@ Result<Prepared> prepare_for_folder(const Wish& wish, plan::Request request, Mac
 Result<Prepared> prepare_request(const Wish& wish, plan::Request request, Machine machine,
                                  const facts::Facts& facts) {
   Prepared prepared;
-  if (request.wheel && request.wheel->build.for_windows != machine.host.is_windows()) {
+  if (request.wheel && request.wheel->build.platform != machine.host.platform()) {
     return fail("{} is not a wheel for {}", request.wheel_path,
                 machine.host.is_windows() ? "Windows" : "Linux");
   }
@@ -303,7 +303,7 @@ auto rank_of_reading(const Result<Prepared>& prepared) {
   const auto lacks = [](const GpuVerdict& it) { return !it.is_usable(); };
   const auto blocks = [](const Step& it) { return it.blocks_install; };
   return std::tuple(
-      refused, !prepared, refused && any_with(plan.findings, "python-version-unsupported"),
+      refused, !prepared, refused && any_with(plan.findings, Cause::python_version_unsupported),
       plan.route == Plan::Route::source, refused ? 0 : std::ranges::count_if(plan.gpus, lacks),
       std::ranges::any_of(plan.steps, blocks));
 }

@@ -28,10 +28,10 @@ bool is_startup(const Step& step) {
 
 // Only PyTorch and JAX have builds of one release for an older driver.
 bool needs_another_build(const Finding& finding, const Build& build) {
-  return (finding.cause == rules::kKnownFault && finding.severity == Severity::error) ||
-         (finding.cause.starts_with("gpu-too-") &&
-          advises(finding, rules::setup_elsewhere(build.framework))) ||
-         (finding.cause == "driver-too-old" && !finding.gpu && !build.is_tensorflow() &&
+  return (finding.cause == Cause::build_fails_on_gpu && finding.severity == Severity::error) ||
+         (means_no_code(finding.cause) &&
+          advises(finding, rules::setup_elsewhere(build.package->name))) ||
+         (finding.cause == Cause::driver_too_old && !finding.gpu && !build.is_tensorflow() &&
           build.has_cuda);
 }
 
@@ -46,7 +46,7 @@ class Mender {
 
   // Whether steps were found for it.
   bool mend(const Finding& finding) {
-    if (finding.cause == "library-shadowed") {
+    if (finding.cause == Cause::library_shadowed) {
       const Strings paths = copies_to_preload(stack_);
       preloads_ = paths.empty() ? preloads_ : paths;
       return !paths.empty();
@@ -62,13 +62,14 @@ class Mender {
     if (finding.subject == stack_.build.toolkit_ptxas()) {
       return replace_toolkit_ptxas(stack_.environment.ptxas.value_or(Ptxas()));
     }
-    if (finding.cause.starts_with("ptxas-") || finding.cause == "libdevice-missing") {
-      if (stack_.build.framework == kJax) {
+    if (concerns_ptxas(finding.cause) || finding.cause == Cause::libdevice_missing) {
+      if (stack_.build.package->name == kJax) {
         return mend_jax_tools(finding);
       }
-      return stack_.build.for_windows ? supply_xla_tool(finding) : mend_xla_tools(finding);
+      return stack_.build.platform.is_windows() ? supply_xla_tool(finding)
+                                                : mend_xla_tools(finding);
     }
-    if (finding.cause == "library-missing" && advises(finding, rules::fix_here(stack_))) {
+    if (finding.cause == Cause::library_missing && advises(finding, rules::fix_here(stack_))) {
       std::ranges::for_each(dll_folders_repair(stack_), [&](const Step& step) { add(step); });
       add_once(settings_, std::string("the folders of CUDA's DLLs"));
       return true;
@@ -82,7 +83,7 @@ class Mender {
       return take(replanner_.another_build());
     }
     // A fault that leaves training alone is no reason to change the release.
-    if (finding.cause == rules::kKnownFault && !stack_.build.is_tensorflow()) {
+    if (finding.cause == Cause::build_fails_on_gpu && !stack_.build.is_tensorflow()) {
       return !rules::spec_of(stack_.build, stack_.facts).empty() && take(replanner_.sound_build());
     }
     return mend_libraries(finding) || follow_pip_advice(finding) ||
@@ -126,7 +127,8 @@ class Mender {
 
   // Without it, conda's Python 3.7 does not find OpenSSL.
   [[nodiscard]] bool pip_needs_startup() const {
-    return stack_.build.for_windows && python_.kind == "conda" && python_.version < Version(3, 8);
+    return stack_.build.platform.is_windows() && python_.kind == "conda" &&
+           python_.version < Version(3, 8);
   }
 
   void install(const Strings& arguments) {
@@ -198,7 +200,7 @@ class Mender {
     for (const Library& library : stack_.environment.libraries) {
       const bool absent = library.state == Library::State::missing;
       const bool concerned =
-          library.soname == finding.subject || (absent && finding.cause == "library-missing" &&
+          library.soname == finding.subject || (absent && finding.cause == Cause::library_missing &&
                                                 library.need != Library::Need::for_tensorrt);
       if (!concerned || library.component.empty() || library.component == "driver") {
         continue;
@@ -225,7 +227,7 @@ class Mender {
       return false;
     }
     Strings arguments = shell_words(advice->substr(start.size()));
-    if (finding.cause == "package-missing") {  // its version, and what it needs, may stay
+    if (finding.cause == Cause::package_missing) {  // its version, and what it needs, may stay
       std::erase(arguments, "--force-reinstall");
       std::erase_if(arguments, [&](const std::string& requirement) {
         const auto listed = stack_.environment.packages.find(capture(requirement, R"(^([\w.-]+))"));
@@ -243,8 +245,8 @@ class Mender {
 
   [[nodiscard]] bool wants_own_cuda(const Finding& finding) const {
     return advises(finding, rules::setup_here(stack_)) ||
-           (finding.cause == "library-damaged" && matches(finding.subject, "^(lib)?(cu|nvJit)") &&
-            finding.subject != "libcuda.so.1");
+           (finding.cause == Cause::library_damaged &&
+            matches(finding.subject, "^(lib)?(cu|nvJit)") && finding.subject != "libcuda.so.1");
   }
 
   bool take(const std::optional<Plan>& plan) {
@@ -334,10 +336,11 @@ class Mender {
 
   // JAX finds pip's own where they lie.
   bool mend_jax_tools(const Finding& finding) {
-    const bool apart = finding.cause == "libdevice-missing" && stack_.build.cuda.major() > 12;
+    const bool apart = finding.cause == Cause::libdevice_missing && stack_.build.cuda.major() > 12;
     const auto installed = stack_.environment.packages.find(
         apart ? "nvidia-nvvm" : facts::package_for(stack_.build, "ptxas"));
-    if (installed == stack_.environment.packages.end() || !finding.cause.ends_with("-missing")) {
+    if (installed == stack_.environment.packages.end() ||
+        (finding.cause != Cause::ptxas_missing && finding.cause != Cause::libdevice_missing)) {
       return take(replanner_.same_build());
     }
     reinstall(installed->first + "==" + installed->second.str());
@@ -372,7 +375,7 @@ Repair repair_framework(const Checked& checked, const Environment& environment,
   // Another release brings its own libraries and tools, so nothing is mended for this one.
   const auto unsuited = std::ranges::find_if(findings, [&](const Finding& it) {
     return needs_another_build(it, build) ||
-           (it.cause == "cpu-only-build" && !build.is_tensorflow());
+           (it.cause == Cause::cpu_only_build && !build.is_tensorflow());
   });
   if (unsuited != findings.end() && mender.mend(*unsuited)) {
     return {.steps = std::move(mender).steps(), .cleared = {*unsuited}};

@@ -30,7 +30,7 @@ void warn_of_other_releases(const rules::Stack& stack, Plan& plan) {
   for (const auto& name : plan.frameworks) {
     const auto& packages = stack.environment.packages;
     const auto installed =
-        packages.find(name == stack.build.framework ? stack.build.distribution : name);
+        packages.find(name == stack.build.package->name ? stack.build.distribution : name);
     const Version present = installed == packages.end() ? Version() : installed->second.series();
     if (const Version next = plan.version_of(name).series();
         install != plan.steps.end() && present.known() && next != present) {
@@ -58,8 +58,7 @@ std::vector<Strings> nearest_tensorflows(const rules::Stack& stack) {
   const Version present = stack.build.version.series();
   std::vector<Strings> newer;
   std::vector<Strings> older;
-  for (const facts::Release& release :
-       stack.facts.releases_of(kTensorFlow, stack.build.for_windows)) {
+  for (const facts::Release& release : stack.facts.releases_of(kTensorFlow, stack.build.platform)) {
     const Version series = release.build.version.series();
     const auto has_code = [&](const Gpu& gpu) {
       return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;
@@ -86,20 +85,20 @@ std::optional<Plan> Replanner::another_build() const {
     return first_that_works(nearest_tensorflows(stack), *this);
   }
   const std::string same_release =
-      fmt::format("{}=={}", build.framework, without_label(build.version.str()));
-  return first_that_works({Strings{same_release}, Strings{build.framework}}, *this);
+      fmt::format("{}=={}", build.package->name, without_label(build.version.str()));
+  return first_that_works({Strings{same_release}, Strings{build.package->name}}, *this);
 }
 
 std::optional<Plan> Replanner::sound_build() const {
   const Build& build = stack.build;
-  auto plan =
-      plan_for({fmt::format("{}=={}", build.framework, without_label(build.version.str()))}, *this);
-  return plan && !any_with(plan->findings, rules::kKnownFault) ? plan : std::nullopt;
+  auto plan = plan_for(
+      {fmt::format("{}=={}", build.package->name, without_label(build.version.str()))}, *this);
+  return plan && !any_with(plan->findings, Cause::build_fails_on_gpu) ? plan : std::nullopt;
 }
 
 // A plan keeps whichever installed framework it is not given.
 std::optional<Plan> Replanner::share_with(const std::string& other) const {
-  const std::string& any = stack.build.framework;
+  const std::string& any = stack.build.package->name;
   const std::string kept = rules::spec_of(stack.build, stack.facts);
   return first_that_works({Strings{kept}, Strings{kept, other}, Strings{any}, Strings{any, other}},
                           *this);

@@ -43,13 +43,14 @@ Result<> leave_out(const Strings& names, const std::set<std::string>& probed, Ga
 
 }  // namespace
 
-Result<Gathering> read_saved_machines(const Description& description, Environments environments) {
+Result<Gathering> read_saved_machines(const Description& description, const GpuPackages& packages,
+                                      Environments environments) {
   TRY_ASSIGN(const Strings files, files_named(description.machine_files));
   Gathering all;
   std::set<std::string> names;
   for (const auto& path : files) {
     TRY_ASSIGN(const std::string text, os::read_file(path));
-    auto saved = parse_machines(decoded_text(text), environments);
+    auto saved = parse_machines(decoded_text(text), packages, environments);
     if (!saved) {
       return fail("cannot use {} as a saved machine: {}", path, saved.error().message);
     }

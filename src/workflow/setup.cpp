@@ -10,7 +10,7 @@ namespace gpuready::workflow {
 namespace {
 
 bool is_about_ptxas(const Finding& finding) {
-  return finding.cause.starts_with("ptxas-");
+  return concerns_ptxas(finding.cause);
 }
 
 }  // namespace
@@ -19,7 +19,7 @@ Result<Checked> check(const Description& description, const std::string& python,
                       const probe::Options& options, const facts::Facts& facts) {
   TRY_ASSIGN(Machine machine, observe_environment(description, python, options, facts));
   if (const auto& found = machine.environment;
-      found && found->build && found->build->for_windows != machine.host.is_windows()) {
+      found && found->build && found->build->platform != machine.host.platform()) {
     return fail(
         "the machine described runs {}, and this environment is not for it. `gpuready plan` shows "
         "what one needs",
@@ -66,7 +66,7 @@ std::optional<Finding> lack_of_space(const Prepared& prepared) {
   // What an earlier run installed may be most of it.
   const bool partly_there = prepared.history.exists;
   return Finding{
-      .cause = "disk-space-low",
+      .cause = Cause::disk_space_low,
       .severity = partly_there ? Severity::warning : Severity::error,
       .subject = prepared.plan.prefix,
       .summary = fmt::format("This needs {} {} while it installs, and the disk of {} has {} free.",
@@ -98,7 +98,7 @@ std::optional<Finding> unfinished_change(const std::string& prefix) {
     return std::nullopt;
   }
   return Finding{
-      .cause = "repair-interrupted",
+      .cause = Cause::repair_interrupted,
       .severity = Severity::warning,
       .subject = prefix,
       .summary =

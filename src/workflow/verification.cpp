@@ -80,7 +80,8 @@ bool is_fault(const Finding& finding) {
 }
 
 bool lacks_framework(const Finding& finding) {
-  return finding.cause.starts_with("framework-") || finding.cause == "python-failed";
+  return finding.cause == Cause::framework_missing ||
+         finding.cause == Cause::framework_unreadable || finding.cause == Cause::python_failed;
 }
 
 // Beside one with CUDA, a framework for the CPU alone is not expected to use the GPU.
@@ -98,7 +99,7 @@ Findings machine_faults(const Machine& machine, const facts::Facts& facts) {
   Findings findings = rules::judge_machine(machine, facts);
   std::erase_if(findings, std::not_fn(is_fault));
   for (Finding& finding : findings) {
-    if (finding.cause == "no-gpu") {  // a GPU that is only described runs nothing
+    if (finding.cause == Cause::no_gpu) {  // a GPU that is only described runs nothing
       finding.fix = {"Run this where the GPU is. To check the CPU here, add --cpu."};
     }
   }
@@ -117,7 +118,7 @@ tl::expected<Space, Finding> space_for_script(const Proof& proof) {
     return std::move(*view);
   }
   Finding finding{
-      .cause = "script-not-run",
+      .cause = Cause::script_not_run,
       .severity = Severity::warning,
       .subject = "script",
       .summary = "Nothing was run, since the script could change your files.",

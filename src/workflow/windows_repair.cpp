@@ -27,7 +27,7 @@ std::optional<XlaTool> source_of(const rules::Stack& stack, bool is_ptxas) {
     const Ptxas file{join_path(stack.environment.python.site_packages,
                                is_ptxas ? package.ptxas : package.libdevice),
                      package.version, package.ptxas_targets};
-    if (package.for_windows && package.role == facts::Package::Role::ptxas &&
+    if (package.platform.is_windows() && package.role == facts::Package::Role::ptxas &&
         (!is_ptxas || suits(file, stack))) {
       return XlaTool{file, package.name + "==" + package.version.str()};
     }

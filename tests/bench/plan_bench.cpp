@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "facts/described.hpp"
+#include "packages/hooks.hpp"
 #include "plan/planner.hpp"
 
 namespace gpuready {
@@ -23,7 +24,7 @@ double time_of(const plan::Request& request, const Machine& machine, const facts
 }
 
 Result<std::vector<std::pair<double, std::string>>> measure() {
-  TRY_ASSIGN(const facts::Facts facts, facts::load());
+  TRY_ASSIGN(const facts::Facts facts, facts::load(packages::hooks()));
   std::vector<std::pair<double, std::string>> times;
   for (const facts::Architecture& architecture : facts.architectures) {
     for (const char* system : {"ubuntu24.04", "windows10"}) {

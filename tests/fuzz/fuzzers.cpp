@@ -13,6 +13,7 @@
 #include "explain/diagnosis.hpp"
 #include "os/memory_file.hpp"
 #include "os/system.hpp"
+#include "packages/hooks.hpp"
 #include "plan/planner.hpp"
 #include "python/requirement.hpp"
 #include "report/explanation.hpp"
@@ -55,7 +56,7 @@ void require_plain(const std::string& report) {
 }
 
 const facts::Facts& real_facts() {
-  static const facts::Facts facts = facts::load("").value();
+  static const facts::Facts facts = facts::load(packages::hooks()).value();
   return facts;
 }
 
@@ -159,13 +160,13 @@ void fuzz_specs(std::string_view text) {
 }
 
 void fuzz_machine(std::string_view text) {
-  const auto saved = parse_machines(decoded_text(text), Environments::wanted);
+  const auto saved = parse_machines(decoded_text(text), {}, Environments::wanted);
   if (!saved || saved->machines.empty()) {
     return;
   }
   Machine machine = saved->machines.front();
   const std::string written = json_document(Json(machine));
-  require(json_document(Json(parse_machine(written).value())) == written);
+  require(json_document(Json(parse_machine(written, {}).value())) == written);
   if (saved->machines.size() > 1) {
     stand_for(machine, group_alike(saved->machines));
   }

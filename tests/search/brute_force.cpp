@@ -12,7 +12,7 @@ using plan::Packages;
 
 // pip holds a release to its own requirements; before CUDA 11 a library is for one release alone.
 bool can_be_installed(const Package& package, const Build& build) {
-  if (package.for_windows != build.for_windows) {
+  if (package.platform != build.platform) {
     return false;
   }
   if (!build.cuda_packages.empty()) {

@@ -8,6 +8,7 @@
 #include "brute_force.hpp"
 #include "facts/described.hpp"
 #include "os/system.hpp"
+#include "packages/hooks.hpp"
 #include "plan/planner.hpp"
 #include "rules/judge.hpp"
 
@@ -15,7 +16,7 @@ namespace gpuready {
 namespace {
 
 const facts::Facts& known() {
-  static const facts::Facts loaded = facts::load().value();
+  static const facts::Facts loaded = facts::load(packages::hooks()).value();
   return loaded;
 }
 

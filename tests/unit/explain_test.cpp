@@ -88,17 +88,19 @@ TEST(Diagnosis, NeighboursDecideWhyCudnnDidNotStart) {
 }
 
 TEST(Diagnosis, CheckDecidesWhatTheLogCannot) {
-  const Findings checked{{.cause = "no-gpu"}, {.cause = "library-missing", .subject = "libcufft"}};
+  const Findings checked{{.cause = Cause::no_gpu},
+                         {.cause = Cause::library_missing, .subject = "libcufft"}};
   const Findings named =
       explain::combine(explained("Cannot dlopen some GPU libraries"), checked, real_rules());
   EXPECT_THAT(causes(named), ElementsAre("library-missing", "no-gpu"));
   EXPECT_EQ(named[0].subject, "libcufft");
   EXPECT_THAT(named[0].evidence, ElementsAre(HasSubstr("Cannot dlopen")));
 
-  const Findings decided = explain::combine(explained("DNN library initialization failed"),
-                                            {{.cause = "cudnn-version-mismatch"}}, real_rules());
+  const Findings decided =
+      explain::combine(explained("DNN library initialization failed"),
+                       {{.cause = Cause::cudnn_version_mismatch}}, real_rules());
   ASSERT_EQ(decided.size(), 1);
-  EXPECT_EQ(decided[0].cause, "cudnn-version-mismatch");
+  EXPECT_EQ(decided[0].cause, Cause::cudnn_version_mismatch);
 }
 
 TEST(Rulebook, MistakesAreNamed) {

@@ -1,6 +1,7 @@
 #include "base/path.hpp"
 #include "facts/described.hpp"
 #include "os/files.hpp"
+#include "packages/hooks.hpp"
 #include "support.hpp"
 
 namespace gpuready {
@@ -95,7 +96,7 @@ TEST(Facts, EveryReleaseHasItsBehaviour) {
 }
 
 TEST(FactOverrides, Format1StillOpens) {
-  const facts::Facts facts = value(facts::load("tests/samples/facts-1"));
+  const facts::Facts facts = value(facts::load(packages::hooks(), "tests/samples/facts-1"));
   ASSERT_EQ(facts.releases.size(), 1);
   EXPECT_EQ(facts.releases[0].build.sonames.at("cudnn"), "libcudnn.so.9");
   EXPECT_EQ(facts.releases[0].build.cudnn, Version("9.3"));
@@ -103,7 +104,7 @@ TEST(FactOverrides, Format1StillOpens) {
   EXPECT_EQ(facts.gpu("10de:abcd")->capability, Version("8.6"));
   EXPECT_EQ(value(facts::describe_host(facts, "sample2")).glibc, Version("2.31"));
   EXPECT_EQ(facts.drivers_of({.pci_id = "10de:abcd"}).first_branch, 460);
-  EXPECT_EQ(facts.releases_of(kTensorFlow, true).at(0).build.sonames.at("cudart"),
+  EXPECT_EQ(facts.releases_of(kTensorFlow, kWindows).at(0).build.sonames.at("cudart"),
             "cudart64_110.dll");
   EXPECT_EQ(facts.recipe(Version("2.99"))->bazel, Version("7.4.1"));
   const facts::Method method = facts.building().method(
@@ -118,8 +119,8 @@ TEST(FactOverrides, Format1StillOpens) {
 }
 
 TEST(FactOverrides, Format1OfPyTorchAndJaxStillOpens) {
-  const facts::Facts facts = value(facts::load("tests/samples/facts-1"));
-  const auto& torch = facts.releases_of(kTorch, false);
+  const facts::Facts facts = value(facts::load(packages::hooks(), "tests/samples/facts-1"));
+  const auto& torch = facts.releases_of(kTorch, kLinux);
   ASSERT_EQ(torch.size(), 2);
   EXPECT_EQ(torch[0].build.kernels.fatbin_count(), 7);
   EXPECT_EQ(torch[0].build.sonames.at("cublas"), "libcublas.so.12");
@@ -128,9 +129,9 @@ TEST(FactOverrides, Format1OfPyTorchAndJaxStillOpens) {
   EXPECT_THAT(torch[0].without_companions, ElementsAre(Version("3.13")));
   EXPECT_EQ(torch[1].index, "https://example.org/whl/cu129");
   EXPECT_THAT(torch[1].patches, ElementsAre(Version("2.99.0")));
-  EXPECT_EQ(facts.releases_of(kTorch, true).back().index, torch[1].index);
+  EXPECT_EQ(facts.releases_of(kTorch, kWindows).back().index, torch[1].index);
 
-  const auto& jax = facts.releases_of(kJax, false);
+  const auto& jax = facts.releases_of(kJax, kLinux);
   ASSERT_EQ(jax.size(), 1);
   EXPECT_EQ(jax[0].build.variant, "cuda12");
   EXPECT_THAT(jax[0].behaviour.ptxas_folders, ElementsAre("{CUDA_ROOT}/bin"));
@@ -138,7 +139,7 @@ TEST(FactOverrides, Format1OfPyTorchAndJaxStillOpens) {
 }
 
 TEST(FactOverrides, Format1OfFaultsAndTestedVersionsStillOpens) {
-  const facts::Facts facts = value(facts::load("tests/samples/facts-1"));
+  const facts::Facts facts = value(facts::load(packages::hooks(), "tests/samples/facts-1"));
   ASSERT_EQ(facts.faults.size(), 1);
   EXPECT_TRUE(facts.faults[0].stops_training);
   EXPECT_EQ(facts.faults[0].sound_if_it_serves, Version("9.0"));
@@ -158,9 +159,10 @@ TEST(FactOverrides, MistakesAreNamed) {
   const Scratch scratch;
   const auto problem = [&](const std::string& rows) {
     scratch.write("hardware.toml", rows);
-    return error_of(facts::load(scratch.path()));
+    return error_of(facts::load(packages::hooks(), scratch.path()));
   };
-  EXPECT_THAT(error_of(facts::load(scratch.path())), HasSubstr("not a folder with .toml files"));
+  EXPECT_THAT(error_of(facts::load(packages::hooks(), scratch.path())),
+              HasSubstr("not a folder with .toml files"));
   EXPECT_THAT(problem("format = 2"), HasSubstr("has format 2"));
   EXPECT_THAT(problem("format = 1\nsource = \n"), HasSubstr("hardware.toml, line 2"));
   EXPECT_THAT(problem("format = 1"), HasSubstr("`source` is missing"));

@@ -44,7 +44,7 @@ TEST(PyTorchPlans, ALibraryThatIsLinkedInHidesNoKernels) {
     }
   }
   const Finding hopper = planned("torch==1.13.1", described({"H100"})).findings.at(0);
-  EXPECT_EQ(hopper.cause, "gpu-too-new-for-build");
+  EXPECT_EQ(hopper.cause, Cause::gpu_too_new_for_build);
   EXPECT_THAT(hopper.evidence, ElementsAre("it holds sm_37 sm_50 sm_60 sm_70 sm_75 sm_80 sm_86"));
   EXPECT_THAT(causes(planned("torch==1.13.1", described({"sm_35"})).findings),
               ElementsAre("gpu-too-old-for-build"));
@@ -54,9 +54,9 @@ TEST(PyTorchPlans, ALibraryThatIsLinkedInHidesNoKernels) {
 TEST(PyTorchWheels, ServeTheGpusThatTheirBuildScriptsName) {
   const facts::Facts& facts = real_facts();
   int compared = 0;
-  for (const facts::Release& measured : facts.releases_of(kTorch, false)) {
+  for (const facts::Release& measured : facts.releases_of(kTorch, kLinux)) {
     Build twin = measured.build;
-    twin.for_windows = true;
+    twin.platform = kWindows;
     const facts::Release* read = measured.index.empty() ? facts.release(twin) : nullptr;
     for (size_t i = 0; read != nullptr && i < facts.architectures.size(); ++i, ++compared) {
       const Version& gpu = facts.architectures[i].capability;
@@ -71,7 +71,7 @@ TEST(PyTorchWheels, ServeTheGpusThatTheirBuildScriptsName) {
 // `check` on what a plan would install; and for a refusal, on what pip installs unasked.
 void expect_agreement(const facts::Release& release, const Machine& machine) {
   const Build& build = release.build;
-  plan::Request request = asked({build.framework + "==" + build.version.str()});
+  plan::Request request = asked({build.package->name + "==" + build.version.str()});
   request.first.versions = value(VersionRange::parse("==" + build.version.str()));
   request.first.variant = build.variant;
   request.wants_alternatives = false;
@@ -99,7 +99,7 @@ TEST(PlanAndCheck, AgreeOnEveryMeasuredBuildAndGpu) {
   for (const facts::Architecture& architecture : facts.architectures) {
     const Machine machine = described({architecture.capability.str()});
     for (const char* framework : {kTensorFlow, kTorch, kJax}) {
-      for (const facts::Release& release : facts.releases_of(framework, false)) {
+      for (const facts::Release& release : facts.releases_of(framework, kLinux)) {
         SCOPED_TRACE(fmt::format("{} {} on {}", release.build.title(), release.build.variant,
                                  architecture.capability));
         if (release.index.empty()) {
@@ -205,11 +205,12 @@ TEST(OtherFrameworks, ArePlannedExactlyWhereSomeWheelHasCodeAndTheDriverRunsIt) 
         request.wants_alternatives = false;
         const bool possible =
             rules::judge_machine(machine, facts).empty() &&
-            std::ranges::any_of(facts.releases_of(framework, false), [&](const facts::Release& it) {
-              return it.build.kernels.code_for(architecture.capability, Dispatch::every_fatbin) ==
-                         Code::native &&
-                     rules::driver_runs(machine.driver, it.build.cuda);
-            });
+            std::ranges::any_of(
+                facts.releases_of(framework, kLinux), [&](const facts::Release& it) {
+                  return it.build.kernels.code_for(architecture.capability,
+                                                   Dispatch::every_fatbin) == Code::native &&
+                         rules::driver_runs(machine.driver, it.build.cuda);
+                });
         const Plan plan = planned(request, machine);
         SCOPED_TRACE(fmt::format("{} on {} with {}", framework, architecture.capability, driver));
         if (possible) {

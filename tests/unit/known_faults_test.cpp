@@ -8,8 +8,6 @@
 namespace gpuready {
 namespace {
 
-using rules::kKnownFault;
-
 // As it would be installed for a GPU on which it has no fault.
 Environment made_for_ampere(const std::string& spec) {
   const plan::Context context(asked({spec}), described({"RTX 3090"}), real_facts());
@@ -21,7 +19,7 @@ Environment made_for_ampere(const std::string& spec) {
 
 Findings faults_on(const char* gpu, const Environment& environment) {
   Findings found = rules::judge(described({gpu}), environment, real_facts()).findings;
-  std::erase_if(found, [](const Finding& it) { return it.cause != kKnownFault; });
+  std::erase_if(found, [](const Finding& it) { return it.cause != Cause::build_fails_on_gpu; });
   return found;
 }
 
@@ -29,7 +27,7 @@ TEST(KnownFaults, APlanPassesOverTheTensorFlowWhoseXlaDies) {
   for (const char* gpu : {"B200", "sm_103", "sm_121"}) {
     const Plan plan = planned("tensorflow", described({gpu}));
     EXPECT_EQ(plan.version_of("tensorflow").str(), "2.21.0") << gpu;
-    EXPECT_THAT(causes(plan.findings, Severity::note), Contains(kKnownFault)) << gpu;
+    EXPECT_THAT(causes(plan.findings, Severity::note), Contains("build-fails-on-gpu")) << gpu;
   }
   for (const char* gpu : {"RTX 5090", "H100"}) {
     EXPECT_EQ(planned("tensorflow<2.23", described({gpu})).version_of("tensorflow").series(),
@@ -59,7 +57,7 @@ TEST(KnownFaults, ThatReleaseIsBuiltOnALaterCudaIfItIsNamed) {
 TEST(KnownFaults, CheckNamesTheFault) {
   const Environment environment = made_for_ampere("tensorflow==2.22.0");
   const Findings found = faults_on("B200", environment);
-  ASSERT_THAT(causes(found), ElementsAre(kKnownFault));
+  ASSERT_THAT(causes(found), ElementsAre("build-fails-on-gpu"));
   EXPECT_THAT(found[0].summary, HasSubstr("PTX version 8.5"));
   EXPECT_THAT(found[0].fix, ElementsAre("$ gpuready setup tensorflow --prefix new-env"));
   EXPECT_THAT(faults_on("RTX 5090", environment), IsEmpty());
@@ -69,7 +67,7 @@ TEST(KnownFaults, CheckNamesTheFault) {
 TEST(KnownFaults, ALaterReleaseIsOnlySuspected) {
   for (const char* spec : {"tensorflow==2.22.1", "tf-nightly"}) {
     const Findings found = faults_on("B200", made_for_ampere(spec));
-    ASSERT_THAT(causes(found, Severity::warning), ElementsAre(kKnownFault)) << spec;
+    ASSERT_THAT(causes(found, Severity::warning), ElementsAre("build-fails-on-gpu")) << spec;
     EXPECT_THAT(found[0].summary, HasSubstr("may share"));
     EXPECT_EQ(planned(spec, described({"B200"})).route, Route::prebuilt);
   }
@@ -83,7 +81,7 @@ TEST(KnownFaults, TheCufftThatIsLoadedDecides) {
 
   environment.libraries.clear();  // as in a wheel that has it linked in
   const Findings found = faults_on("RTX 4090", environment);
-  ASSERT_THAT(causes(found, Severity::warning), ElementsAre(kKnownFault));
+  ASSERT_THAT(causes(found, Severity::warning), ElementsAre("build-fails-on-gpu"));
   EXPECT_EQ(found[0].fix.back(), "$ gpuready setup torch==2.0.1 --prefix new-env");
   EXPECT_THAT(faults_on("RTX 3090", environment), IsEmpty());
   EXPECT_THAT(script(planned("torch==2.0.1", described({"RTX 4090"}, "", "windows11"))),
@@ -93,9 +91,9 @@ TEST(KnownFaults, TheCufftThatIsLoadedDecides) {
 TEST(KnownFaults, AReleaseWithNoSoundBuildIsPlannedWithAWarning) {
   const Machine ada = described({"RTX 4090"});
   EXPECT_THAT(causes(planned("torch==1.13.1", ada).findings, Severity::warning),
-              ElementsAre(kKnownFault));
+              ElementsAre("build-fails-on-gpu"));
   EXPECT_THAT(causes(planned("torch==1.12", ada).findings, Severity::warning),
-              ElementsAre(kKnownFault, kKnownFault));
+              ElementsAre("build-fails-on-gpu", "build-fails-on-gpu"));
   EXPECT_EQ(faults_on("RTX 4090", made_for_ampere("torch==1.13.1")).at(0).fix.back(),
             "$ gpuready setup torch --prefix new-env");
 }
@@ -108,7 +106,7 @@ TEST(KnownFaults, AnOldTensorFlowGetsTheCufftThatKnowsAda) {
               ElementsAre("$ gpuready setup tensorflow==2.10.1 --python /env/bin/python"));
   const Plan plan = planned("tensorflow==2.10", described({"RTX 4090"}));
   EXPECT_EQ(plan.version_of("cuda"), Version("11.8"));
-  EXPECT_FALSE(any_with(plan.findings, kKnownFault));
+  EXPECT_FALSE(any_with(plan.findings, Cause::build_fails_on_gpu));
 }
 
 TEST(KnownFaults, KeplerGetsNoPyTorchWithCudnn9) {

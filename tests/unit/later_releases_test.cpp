@@ -32,7 +32,7 @@ std::string tested(const char* framework, const char* release, const std::string
 
 TEST(TestedVersions, EveryReleaseThatCanRotHasThem) {
   for (const char* framework : {kTensorFlow, kTorch, kJax}) {
-    for (const facts::Release& release : real_facts().releases_of(framework, false)) {
+    for (const facts::Release& release : real_facts().releases_of(framework, kLinux)) {
       for (const Version& patch : release.build.pythons.back() >= Version(3, 8)
                                       ? release.patches
                                       : std::vector<Version>()) {

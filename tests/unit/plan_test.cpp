@@ -183,7 +183,7 @@ TEST(Plans, EveryReleaseCanBePlannedWhole) {
   for (const char* os : {"ubuntu22.04", "windows10"}) {
     const Machine machine = described({"P100"}, "", os);
     for (const facts::Release& release :
-         real_facts().releases_of(kTensorFlow, machine.host.is_windows())) {
+         real_facts().releases_of(kTensorFlow, machine.host.platform())) {
       const Plan plan = planned("tensorflow==" + release.build.version.str(), machine);
       EXPECT_EQ(plan.route, release.build.has_cuda ? Route::prebuilt : Route::none)
           << release.build.title() << os;
@@ -234,7 +234,7 @@ TEST(Extrapolation, IsMarkedWhateverIsNewerThanTheFacts) {
         std::pair{"gpu", planned("tensorflow", described({"10de:3f00"}, "none"))},
         std::pair{"driver", planned("tensorflow", described({"T4"}, driver))}}) {
     EXPECT_TRUE(plan.extrapolated) << subject;
-    const auto mark = std::ranges::find(plan.findings, "extrapolated", &Finding::cause);
+    const auto mark = std::ranges::find(plan.findings, Cause::extrapolated, &Finding::cause);
     EXPECT_EQ(mark == plan.findings.end() ? "" : mark->subject, subject);
   }
   EXPECT_FALSE(planned("tensorflow", described({"T4"})).extrapolated);

@@ -1,6 +1,7 @@
 // What src/python adds to the standards. tests/cli holds the rest to Python's own libraries.
 
 #include "facts/dependencies.hpp"
+#include "packages/hooks.hpp"
 #include "python/requirement.hpp"
 #include "support.hpp"
 
@@ -38,7 +39,7 @@ TEST(Specifiers, AReleaseRangeAllowsTheSameFinalReleases) {
 
 TEST(Dependencies, EveryPatchHasThem) {
   for (const char* framework : {kTensorFlow, kTorch, kJax}) {
-    for (const facts::Release& release : real_facts().releases_of(framework, false)) {
+    for (const facts::Release& release : real_facts().releases_of(framework, kLinux)) {
       for (const Version& patch : release.patches) {
         EXPECT_NE(real_facts().dependencies().of(framework, patch), nullptr)
             << framework << " " << patch.str();
@@ -48,7 +49,7 @@ TEST(Dependencies, EveryPatchHasThem) {
 }
 
 TEST(Dependencies, Format1StillOpens) {
-  const facts::Facts facts = value(facts::load("tests/samples/facts-1"));
+  const facts::Facts facts = value(facts::load(packages::hooks(), "tests/samples/facts-1"));
   EXPECT_EQ(facts.dependencies().rows.at(0).needs.at(0).versions.str(), ">=3.5");
   EXPECT_THAT(facts.dependencies().numpy.at(0).pythons, ElementsAre(Version("3.12")));
 }

@@ -33,7 +33,7 @@ class Rules : public testing::Test {
     return *std::ranges::find(environment.libraries, soname, &Library::soname);
   }
 
-  Machine machine = value(parse_machine(value(os::read_file(kSample))));
+  Machine machine = value(parse_machine(value(os::read_file(kSample)), real_facts().gpu_packages));
   Environment environment = machine.environment.value_or(Environment());
   Judgement judgement;
 };
@@ -163,13 +163,14 @@ class XlaTools : public Rules {
  protected:
   std::string ruling(const char* framework, const char* release) {
     Build build = environment.build.value_or(Build());
-    build.framework = environment.framework = framework;
+    environment.framework = framework;
+    build.package = real_facts().gpu_package(framework);
     build.version = Version(release);
     environment.build = build;
     errors();
     for (const Finding& finding : judgement.findings) {
-      if (matches(finding.cause, "^(ptxas|libdevice)")) {
-        return fmt::format("{} {}", name_of(finding.severity), finding.cause);
+      if (matches(finding.cause_id(), "^(ptxas|libdevice)")) {
+        return fmt::format("{} {}", name_of(finding.severity), finding.cause_id());
       }
     }
     return "";
@@ -277,7 +278,7 @@ TEST_F(Rules, Schema1OpensWhole) {
 }
 
 TEST(SavedMachines, MistakesAreNamed) {
-  const auto problem = [](const std::string& text) { return error_of(parse_machine(text)); };
+  const auto problem = [](const std::string& text) { return error_of(parse_machine(text, {})); };
   EXPECT_THAT(problem(R"({"schema": 1, "host")"), HasSubstr("cut off"));
   EXPECT_THAT(problem(R"({"schema": 1, "verdict": "ready"})"), HasSubstr("not written by"));
   EXPECT_THAT(problem(R"({"schema": 2, "host": {}})"), HasSubstr("newer gpuready"));
@@ -287,22 +288,12 @@ TEST(SavedMachines, MistakesAreNamed) {
   EXPECT_EQ(problem("\xef\xbb\xbf{\"schema\": 1,\r\n\"host\": {}, \"later\": 1}"), "(no error)");
 }
 
-TEST(Causes, EachIsDocumented) {
-  const std::string manual = value(os::read_file("docs/reference/causes.md"));
-  Strings used;
-  for (const char* folder :
-       {"src/rules", "src/plan", "src/explain", "src/verify", "src/workflow", "src/cli"}) {
-    for (const auto& path : os::find_in_directory(folder, R"(\.cpp$)")) {
-      for (const auto& setting :
-           capture_all(value(os::read_file(path)), R"(\.cause =\s([^,;]*))")) {
-        append(used, capture_all(setting, R"re("(\w+-[\w-]+)")re"));
-      }
-    }
-  }
-  EXPECT_GT(used.size(), 30);
-  for (const auto& cause : used) {
-    EXPECT_THAT(manual, HasSubstr("`" + cause + "`"));
-  }
+TEST(Causes, IdsAndTraitsFollowTheirFile) {
+  EXPECT_EQ(name_of(Cause::wsl1_has_no_gpu), "wsl1-has-no-gpu");
+  EXPECT_EQ(cause_named("log-unreadable"), Cause::log_unreadable);
+  EXPECT_EQ(cause_named("no-such-cause"), std::nullopt);
+  EXPECT_TRUE(concerns_ptxas(Cause::ptxas_too_old));
+  EXPECT_FALSE(concerns_ptxas(Cause::libdevice_missing));
 }
 
 }  // namespace

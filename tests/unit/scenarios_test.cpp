@@ -168,7 +168,7 @@ TEST(ScenarioF1, AWheelThatFailsOnBlackwell) {
   const Plan plan = planned("tensorflow==2.20", described({"RTX 5090"}, "580.95", "ubuntu24.04"));
   EXPECT_EQ(plan.route, Route::source) << "never that wheel";
   EXPECT_GE(plan.version_of("cuda"), Version("12.8"));
-  EXPECT_EQ(plan.findings.at(0).cause, "gpu-too-new-for-build");
+  EXPECT_EQ(plan.findings.at(0).cause, Cause::gpu_too_new_for_build);
   EXPECT_THAT(alternatives(plan), AllOf(HasSubstr("tensorflow==2.21"), HasSubstr("conda-forge")));
 }
 

@@ -6,6 +6,7 @@
 #include "os/changes.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
+#include "packages/hooks.hpp"
 #include "plan/planner.hpp"
 
 namespace gpuready {
@@ -31,7 +32,7 @@ void Scratch::sh(const std::string& script) const {
 }
 
 const facts::Facts& real_facts() {
-  static const facts::Facts loaded = value(facts::load());
+  static const facts::Facts loaded = value(facts::load(packages::hooks()));
   return loaded;
 }
 
@@ -39,7 +40,7 @@ Strings causes(const Findings& findings, Severity severity) {
   Strings found;
   for (const Finding& finding : findings) {
     if (finding.severity == severity) {
-      found.push_back(finding.cause);
+      found.push_back(finding.cause_id());
     }
   }
   return found;

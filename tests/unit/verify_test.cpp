@@ -63,7 +63,7 @@ TEST(VerifyErrors, TheCauseMayStandInTheLogAlone) {
   const auto [end, findings] =
       ruling_on("elementwise", vague, "error: libdevice not found at ./libdevice.10.bc\n");
   EXPECT_EQ(end, End::error);
-  EXPECT_EQ(findings.at(0).cause, "libdevice-missing");
+  EXPECT_EQ(findings.at(0).cause, Cause::libdevice_missing);
 }
 
 TEST(VerifyErrors, AFrameworkThatDoesNotStartFails) {
@@ -76,7 +76,7 @@ TEST(VerifyErrors, AFullGpuIsNotAFaultyOne) {
         ruling_on(name, "OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB.");
     EXPECT_EQ(end, End::unsure);
     ASSERT_EQ(findings.size(), 1U);
-    EXPECT_EQ(findings[0].cause, "out-of-memory");
+    EXPECT_EQ(findings[0].cause, Cause::out_of_memory);
     EXPECT_THAT(findings[0].fix, testing::Contains("$ nvidia-smi"));
   }
 }

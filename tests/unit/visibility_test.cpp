@@ -69,7 +69,7 @@ TEST(VisibleGpus, AreWhatTheDriverSaidOfThatValueAlone) {
 
 TEST(VisibleGpus, OfASavedMachineMustExist) {
   EXPECT_THAT(error_of(parse_machine(
-                  R"({"schema": 1, "host": {}, "driver": {"selection": {"gpus": [0]}}})")),
+                  R"({"schema": 1, "host": {}, "driver": {"selection": {"gpus": [0]}}})", {})),
               HasSubstr("selection"));
 }
 
