@@ -114,7 +114,9 @@ TEST(FactOverrides, Format1StillOpens) {
   EXPECT_EQ(method.edits.at(0).replacement, "new");
   EXPECT_EQ(facts.building().download("bazel", Version("7.4")).url, "https://example.org/7.4.1");
   EXPECT_THAT(facts.companions.at(0).apart, ElementsAre("sample"));
-  EXPECT_TRUE(facts.behaviour({.version = Version("2.99")}).needs_nvml);
+  EXPECT_TRUE(
+      facts.behaviour({.package = facts.gpu_package("tensorflow"), .version = Version("2.99")})
+          .needs_nvml);
   EXPECT_TRUE(facts.cudnn_layout(9)->tries_other_names);
 }
 
