@@ -23,23 +23,23 @@ std::string refusal_to_run(const Strings& risks, const Arguments& arguments) {
 
 Result<Exit> run_verify(const Arguments& arguments, const facts::Facts& facts) {
   const workflow::Wish& wish = arguments.wish;
-  workflow::Proof proof{
+  workflow::VerifyOptions options{
       .cpu = wish.cpu,
       .driver_only = arguments.driver_only,
       .script = arguments.script,
       .script_in_place = arguments.in_place,
       .refusal_of = [&](const Strings& risks) { return refusal_to_run(risks, arguments); }};
-  if (!proof.script.empty() && !os::is_file(proof.script)) {
-    return fail("{} is not a file", proof.script);
+  if (!options.script.empty() && !os::is_file(options.script)) {
+    return fail("{} is not a file", options.script);
   }
   if (arguments.limit > 0) {
-    proof.limit = std::chrono::milliseconds(static_cast<int64_t>(arguments.limit * 1000));
+    options.limit = std::chrono::milliseconds(static_cast<int64_t>(arguments.limit * 1000));
   }
   TRY_ASSIGN(const workflow::Checked checked,
              workflow::check({}, wish.python, wish.probing, facts));
   TRY_ASSIGN(
       workflow::Verification verification,
-      workflow::run_verification(checked, proof, wish, arguments.facts, facts, show_activity));
+      workflow::run_verification(checked, options, wish, arguments.facts, facts, show_activity));
   if (wish.python.empty()) {
     Strings command{"gpuready", "verify", "--python", workflow::Wish().prefix};
     append(command, wish.cpu ? Strings{"--cpu"} : Strings());

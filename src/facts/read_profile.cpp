@@ -13,7 +13,9 @@ void read_table(Row& /*row*/, Profile::Installing& /*installing*/) {}
 
 void read_table(Row& /*row*/, Profile::Releases& /*releases*/) {}
 
-void read_table(Row& /*row*/, Profile::Verifying& /*verifying*/) {}
+void read_table(Row& row, Profile::Verifying& verifying) {
+  verifying.loads_kernels_itself = row.flag("loads_kernels_itself");
+}
 
 }  // namespace
 

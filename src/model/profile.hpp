@@ -27,7 +27,10 @@ struct Profile {
   struct Releases {};
 
   // How it is proved to compute.
-  struct Verifying {};
+  struct Verifying {
+    // It gives the driver generated kernels one by one, which eager loading does not reach.
+    bool loads_kernels_itself = false;
+  };
 
   std::string name;   // of its folder, and as the user types it
   std::string title;  // as its makers write it

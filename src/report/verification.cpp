@@ -32,14 +32,14 @@ std::string figures_of(const Check& check) {
   return check.end == Check::End::skipped ? check.detail : join(parts, ", ");
 }
 
-Strings frameworks_in(const std::vector<Check>& checks) {
-  Strings names;
+Strings packages_in(const std::vector<Check>& checks, bool with_skipped) {
+  Strings titles;
   for (const Check& check : checks) {
-    if (!check.framework.empty()) {
-      add_once(names, framework_title(check.framework));
+    if (check.package && (with_skipped || check.end != Check::End::skipped)) {
+      add_once(titles, check.package->title);
     }
   }
-  return names;
+  return titles;
 }
 
 void add_verdict(const workflow::Verification& verification, Page& page) {
@@ -48,11 +48,11 @@ void add_verdict(const workflow::Verification& verification, Page& page) {
     return std::ranges::count(checks, name, &Check::name) > 0;
   };
   if (verification.passed()) {
-    const Strings names = frameworks_in(checks);
+    const Strings names = packages_in(checks, false);
     const std::string who = listed(names) + (names.size() > 1 ? " compute" : " computes");
     std::string text = who + " correctly on the CPU. No GPU was tried.";
     if (ran("driver-kernel")) {
-      text = ran("matmul")
+      text = !names.empty()
                  ? who + " correctly on the GPU."
                  : "the driver and the GPU compute correctly. No framework's checks were run.";
     }
@@ -83,8 +83,8 @@ std::string verification_text(const workflow::Verification& verification, const 
       const Gpu& gpu = machine.gpus[*check.gpu];
       title = fmt::format("GPU {}, {}", *check.gpu, gpu_title(gpu.name, gpu.capability));
     }
-    if (!check.framework.empty() && frameworks_in(verification.checks).size() > 1) {
-      title += ": " + framework_title(check.framework);
+    if (check.package && packages_in(verification.checks, true).size() > 1) {
+      title += ": " + check.package->title;
     }
     if (title != shown) {
       page.gap();
@@ -106,7 +106,7 @@ Json verification_json(const workflow::Verification& verification) {
                {"passed", check.end == Check::End::passed},
                {"result", verify::name_of(check.end)},
                {"detail", check.detail},
-               {"framework", check.framework.empty() ? Json() : Json(check.framework)}};
+               {"framework", check.package ? Json(check.package->name) : Json()}};
     entry.update(Json(check.figures));
     (check.end == Check::End::skipped ? skipped : checks).push_back(std::move(entry));
   }

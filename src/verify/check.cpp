@@ -52,8 +52,8 @@ std::map<std::string, std::string> split_messages(const std::string& text, std::
   return messages;
 }
 
-// TensorFlow and XLA often log the cause, and then raise something vaguer or abort. While they
-// start, they also log errors that mean nothing.
+// XLA and the packages built on it often log the cause, and then raise something vaguer or abort.
+// While they start, they also log errors that mean nothing.
 void add_logged_cause(Check& check) {
   constexpr size_t kLongest = 300;
   const char* levels = check.name == "start" ? "F" : "EF";

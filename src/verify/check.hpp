@@ -4,11 +4,12 @@
 #include <chrono>
 
 #include "model/finding.hpp"
+#include "model/gpu_package.hpp"
 #include "os/process.hpp"
 
 namespace gpuready::verify {
 
-// Starts each line by which a child reports, since drivers and frameworks print their own.
+// Starts each line by which a child reports, since drivers and packages print their own.
 inline constexpr std::string_view kReportMark = "gpuready-check ";
 
 struct Check {
@@ -19,8 +20,8 @@ struct Check {
   End end = End::error;
   std::string detail;
   std::map<std::string, double> figures;
-  std::string framework;  // none for the driver's checks, and for a script
-  std::string log;        // what a framework wrote to standard error during this check
+  GpuPackage package;  // none for the driver's checks, and for a script
+  std::string log;     // what a package wrote to standard error during this check
 
   [[nodiscard]] bool failed() const { return end > End::unsure; }
 };

@@ -6,7 +6,7 @@
 
 namespace gpuready::verify {
 
-// The workload and the kernel, by name. The build generates the definition.
+// The Python and the kernel of this folder, by name. The build generates the definition.
 std::map<std::string, std::string_view> embedded_files();
 
 }  // namespace gpuready::verify

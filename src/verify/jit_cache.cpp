@@ -15,7 +15,7 @@ bool needs_jit(const Kernels::Images& images, const Version& gpu) {
   return fatbin.coverage(gpu).jit > 0;
 }
 
-// The same bytes through the same call as TensorFlow's, so that it finds them in the cache.
+// The same bytes through the same call as the package's own, so that it finds them in the cache.
 Result<int> load_generated_kernels(const std::string& libcuda, const Version& gpu,
                                    const Strings& binaries) {
   TRY_ASSIGN(const auto library, os::DynamicLibrary::open(libcuda));

@@ -81,7 +81,7 @@ def convolution_slopes(images, filters, upstream):
 
 def lstm(library, sequences, kernel, recurrent):
     # type: (Any, Any, Any, Any) -> Arrays
-    """The last state. The gates are in the order that Keras and PyTorch document."""
+    """The last state. The gates are in the order: input, forget, cell, output."""
     state = memory = sequences[:, 0] * 0
     for index in range(LENGTH):
         gates = library.matmul(sequences[:, index], kernel) + library.matmul(state, recurrent)

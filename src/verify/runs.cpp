@@ -6,6 +6,7 @@
 #include "verify/driver_child.hpp"
 #include "verify/embedded.hpp"
 #include "verify/jit_cache.hpp"
+#include "verify/package_files.hpp"
 
 namespace gpuready::verify {
 namespace {
@@ -14,7 +15,8 @@ namespace {
 constexpr const char* kLoader = R"(import sys
 for _ in range(3):
     name = sys.argv.pop(1)
-    module = sys.modules[name[:-3]] = type(sys)(name[:-3])
+    stem = name.split("/")[-1][:-3]
+    module = sys.modules[stem] = type(sys)(stem)
     exec(compile(sys.argv.pop(1), "<" + name + ">", "exec"), vars(module))
 )";
 
@@ -35,36 +37,43 @@ Run run_driver(const Machine& machine, size_t gpu, std::chrono::milliseconds lim
   return run_child(command, gpu, limit);
 }
 
-Run run_framework(const Machine& machine, const Environment& environment, std::optional<size_t> gpu,
-                  Loading loading, std::chrono::milliseconds limit) {
+Run run_workload(const Machine& machine, const Environment& environment, const GpuPackage& package,
+                 std::optional<size_t> gpu, Loading loading, std::chrono::milliseconds limit) {
+  const auto workload = package_file(package, kWorkload);
+  if (!workload) {
+    return {.checks = {{.name = "workload",
+                        .gpu = gpu,
+                        .end = Check::End::skipped,
+                        .detail = fmt::format("gpuready has none for {}", package->title),
+                        .package = package}}};
+  }
   const Version capability = gpu ? machine.gpus[*gpu].capability : Version();
   const auto files = embedded_files();
   Strings argv{environment.python.path, "-c", kLoader};
-  for (const std::string& name :
-       Strings{"reference.py", "workload.py", environment.framework + "_workload.py"}) {
+  for (const char* name : {"reference.py", "harness.py"}) {
     append(argv, {name, std::string(files.at(name))});
   }
+  append(argv, {path_of(package, kWorkload), std::string(*workload)});
   append(argv, {gpu ? "GPU" : "CPU", capability.known() ? capability.str() : "0.0"});
   if (gpu && std::ranges::any_of(environment.libraries, [](const Library& it) {
         return it.component == "nvinfer" && it.state == Library::State::loaded;
       })) {
     argv.emplace_back("tensorrt");
   }
-  // The messages that explain a failure must not be hidden.
-  os::Command command{argv, {{"TF_CPP_MIN_LOG_LEVEL", "0"}, {"PYTHONDONTWRITEBYTECODE", "1"}}};
+  os::Command command{argv, {{"PYTHONDONTWRITEBYTECODE", "1"}}};
   show_only(gpu, machine, command);
   if (loading == Loading::everything) {
     command.env["CUDA_MODULE_LOADING"] = "EAGER";
   }
   Run run = run_child(command, gpu, limit);
   for (Check& check : run.checks) {
-    check.framework = environment.framework;
+    check.package = package;
   }
   return run;
 }
 
-Run run_jit_cache_fill(const Machine& machine, const Environment& environment, size_t gpu,
-                       std::chrono::milliseconds limit) {
+Run run_jit_cache_fill(const Machine& machine, const Environment& environment,
+                       const GpuPackage& package, size_t gpu, std::chrono::milliseconds limit) {
   os::Command command{{os::own_executable(), std::string(kJitCacheFlag),
                        machine.driver.libcuda.path, machine.gpus[gpu].capability.str()},
                       {{"CUDA_MODULE_LOADING", "EAGER"}}};
@@ -79,7 +88,7 @@ Run run_jit_cache_fill(const Machine& machine, const Environment& environment, s
   }
   Run run = run_child(command, gpu, limit);
   for (Check& check : run.checks) {
-    check.framework = environment.framework;
+    check.package = package;
     check.end = check.failed() ? Check::End::skipped : check.end;
   }
   return run;

@@ -7,6 +7,7 @@
 #include "os/files.hpp"
 #include "os/system.hpp"
 #include "verify/embedded.hpp"
+#include "verify/package_files.hpp"
 #include "verify/saved_numbers.hpp"
 #include "verify/text_numbers.hpp"
 
@@ -40,7 +41,7 @@ ScriptResult stopped_by(const Attempt& attempt, Finding finding) {
   return {.run = {.checks = {check}, .log = attempt.log()}, .obstacle = std::move(finding)};
 }
 
-Finding no_use_of_gpu(const Attempt& gpu) {
+Finding no_use_of_gpu(const Attempt& gpu, const GpuPackages& packages) {
   Finding finding{
       .cause = Cause::script_did_not_use_gpu,
       .summary =
@@ -53,8 +54,8 @@ Finding no_use_of_gpu(const Attempt& gpu) {
               "$ gpuready check"}};
   if (const std::string silent = gpu.note_after("silent "); !silent.empty()) {
     finding.summary = "The script opened the GPU, but was not seen to use it.";
-    finding.evidence = {
-        fmt::format("This {} does not say whether it computed there.", framework_title(silent))};
+    finding.evidence = {fmt::format("This {} does not say whether it computed there.",
+                                    find_package(packages, silent)->title)};
     finding.fix = {"Watch the GPU's load while the script runs:", "$ nvidia-smi dmon"};
   } else if (has(gpu.notes, "opened")) {
     finding.evidence = {"Its framework opened the GPU, and put no tensor there."};
@@ -72,8 +73,13 @@ class ScriptRuns {
   ScriptRuns(Strings argv, execute::ScriptSpace& space, std::chrono::milliseconds limit)
       : argv_(std::move(argv)), space_(space), limit_(limit) {}
 
-  Result<ScriptResult> compare() {
+  Result<ScriptResult> compare(const GpuPackages& packages) {
     TRY(space_.share("sitecustomize.py", embedded_files().at("script_watcher.py")));
+    for (const GpuPackage& package : packages) {
+      if (const auto gauge = package_file(package, kGpuMemory)) {
+        TRY(space_.share(package->name + ".gauge", *gauge));
+      }
+    }
     TRY(space_.share("first-run", ""));
     TRY_ASSIGN(const Attempt cpu, attempt("cpu", Gpus::hidden));
     if (!cpu.succeeded()) {
@@ -94,7 +100,7 @@ class ScriptRuns {
     }
     if (gpu.succeeded()) {
       return has(gpu.notes, "used") ? compare_finished(cpu, gpu)
-                                    : stopped_by(gpu, no_use_of_gpu(gpu));
+                                    : stopped_by(gpu, no_use_of_gpu(gpu, packages));
     }
     TRY_ASSIGN(const Attempt again, attempt("cpu-again", Gpus::hidden));
     return again.succeeded() ? failure(gpu, Check::End::error, "with the GPU visible")
@@ -219,9 +225,10 @@ class ScriptRuns {
 }  // namespace
 
 Result<ScriptResult> run_script(const std::string& python, const std::string& script,
-                                execute::ScriptSpace& space, std::chrono::milliseconds limit) {
+                                const GpuPackages& packages, execute::ScriptSpace& space,
+                                std::chrono::milliseconds limit) {
   ScriptRuns runs({python, script}, space, limit);
-  TRY_ASSIGN(ScriptResult result, runs.compare());
+  TRY_ASSIGN(ScriptResult result, runs.compare(packages));
   result.notes = runs.notes();
   return result;
 }

@@ -14,6 +14,7 @@ struct ScriptResult {
 
 // With the GPUs hidden, and then as they are. If the numbers differ, hidden once more.
 Result<ScriptResult> run_script(const std::string& python, const std::string& script,
-                                execute::ScriptSpace& space, std::chrono::milliseconds limit);
+                                const GpuPackages& packages, execute::ScriptSpace& space,
+                                std::chrono::milliseconds limit);
 
 }  // namespace gpuready::verify

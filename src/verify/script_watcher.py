@@ -3,8 +3,8 @@
 It notes in the file `notes` beside it whether the process computed on a GPU, and which files it
 read that an earlier run had left. It only asks questions, and loads no part of CUDA itself.
 
-No kernel runs without a context, and listing GPUs opens none. But TensorFlow and JAX open one to
-say that a GPU exists, so for a framework the evidence is memory that its allocator handed out.
+No kernel runs without a context, and listing GPUs opens none. But some packages open one to
+say that a GPU exists, so for those the evidence is memory that its allocator handed out.
 """
 
 import atexit
@@ -58,67 +58,26 @@ def has_context(driver):
     return count.value > 0 and bool(context.value)
 
 
-# Each gives more than 0 if the framework took GPU memory, or None if it opened no context.
-# Before the end, none may start its framework, which would fix settings that the script may make.
+def read_gauges():
+    # type: () -> dict[str, dict[str, Any]]
+    """What each package's gpu_memory.py defines: its `MODULE`, and `peak(module, ending)`.
 
-
-def torch_peak(torch, _ending):
-    # type: (Any, bool) -> int | None
-    if not torch.cuda._initialized or os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING"):
-        return None
-    return sum(torch.cuda.max_memory_allocated(it) for it in range(torch.cuda.device_count()))
-
-
-def jax_peak(_jax, _ending):
-    # type: (Any, bool) -> int | None
-    bridge = sys.modules.get("jax._src.xla_bridge") or sys.modules["jax._src.lib.xla_bridge"]
-    if bridge._backend_lock.locked():
-        return 0
-    clients = [it for it in list(bridge._backends.values()) if it.platform in ("gpu", "cuda")]
-    devices = [device for client in clients for device in client.local_devices()]
-    return sum(it.memory_stats()["peak_bytes_in_use"] for it in devices) if devices else None
-
-
-def earlier_allocations(tf):
-    # type: (Any) -> int
-    """Before 2.5 it tells no peak. But it numbers its allocations, and a trace shows the next."""
-    v1 = getattr(getattr(tf, "compat", None), "v1", tf)
-    config = v1.ConfigProto()
-    config.gpu_options.allow_growth = True
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
-    record, constants = v1.RunMetadata(), []
-    with tf.Graph().as_default(), v1.Session(config=config) as session:
-        for device in session.list_devices():
-            if device.device_type == "GPU":
-                with tf.device(device.name):
-                    constants.append(tf.constant(1.0))
-        options = v1.RunOptions(trace_level=v1.RunOptions.SOFTWARE_TRACE)
-        session.run(constants, options=options, run_metadata=record)
-    nodes = [node for device in record.step_stats.dev_stats for node in device.node_stats]
-    made = [it.tensor_description.allocation_description for node in nodes for it in node.output]
-    return sum(it.allocation_id - 1 for it in made if it.allocator_name.startswith("GPU"))
-
-
-def tensorflow_peak(tf, ending):
-    # type: (Any, bool) -> int | None
-    if not tf.test.is_built_with_cuda():
-        return None
-    if [int(it) for it in tf.__version__.split(".")[:2]] < [2, 5]:
-        return earlier_allocations(tf) if ending else 0
-    eager = sys.modules["tensorflow.python.eager.context"]._context
-    if not ending and not getattr(eager, "_initialized", False):
-        return 0
-    names = [it.name for it in tf.config.list_logical_devices("GPU")]
-    return sum(tf.config.experimental.get_memory_info(it)["peak"] for it in names)
-
-
-PEAKS = {"torch": torch_peak, "jax": jax_peak, "tensorflow": tensorflow_peak}
+    That gives more than 0 if the package took GPU memory, or None if it opened no context. Before
+    the end it must not start the package, which would fix settings that the script may make.
+    """
+    gauges = {}  # type: dict[str, dict[str, Any]]
+    for name in sorted(os.listdir(HERE)):
+        package, ending = os.path.splitext(name)
+        if ending == ".gauge":
+            with open(os.path.join(HERE, name), "rb") as file:
+                exec(compile(file.read(), file.name, "exec"), gauges.setdefault(package, {}))
+    return gauges
 
 
 class Watcher(object):
     def __init__(self):
         # type: () -> None
+        self.gauges = read_gauges()
         self.driver = None  # type: Any
         self.opened = False
         self.done = False
@@ -134,9 +93,10 @@ class Watcher(object):
         if not self.opened:
             return
         peaks = []
-        for name, peak in PEAKS.items():
+        for name, gauge in self.gauges.items():
+            module = sys.modules.get(gauge["MODULE"])
             try:
-                peaks.append(peak(sys.modules[name], ending) if name in sys.modules else None)
+                peaks.append(None if module is None else gauge["peak"](module, ending))
             except Exception:  # it is still being imported, or keeps no such count
                 peaks.append(0)
                 if ending:

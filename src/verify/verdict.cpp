@@ -52,10 +52,9 @@ Finding of_doubt(const Check& check, const Findings& causes) {
       .cause = Cause::verification_failed,
       .severity = Severity::warning,
       .subject = check.name,
-      .summary =
-          fmt::format("{} did not run the check \"{}\". The fault may be in the check, so "
-                      "this says nothing about your {}.",
-                      framework_title(check.framework), check.name, check.gpu ? "GPU" : "CPU"),
+      .summary = fmt::format("{} did not run the check \"{}\". The fault may be in the check, so "
+                             "this says nothing about your {}.",
+                             check.package->title, check.name, check.gpu ? "GPU" : "CPU"),
       .evidence = {printable(check.detail)},
       .fix = {"Run this again with -v, which shows all that it printed. If your own code works, "
               "report that to gpuready's makers."},
@@ -88,16 +87,16 @@ Finding of_script(const Check& check) {
       .undecided = !check.failed()};
 }
 
-Finding of_framework(const Check& check) {
+Finding of_workload(const Check& check) {
   const char* device = check.gpu ? "GPU" : "CPU";
-  const std::string name = framework_title(check.framework);
+  const std::string name = check.package->title;
   if (check.end == End::wrong || check.end == End::unwritten) {
     return {
         .cause = check.gpu ? Cause::gpu_computes_wrongly : Cause::cpu_computes_wrongly,
         .summary = fmt::format(
             "{} gives wrong results on the {}, with no error. Do not trust them.", name, device),
         .fix = {"Try a fresh environment:",
-                "$ gpuready setup " + check.framework + " --prefix new-env"}};
+                "$ gpuready setup " + check.package->name + " --prefix new-env"}};
   }
   return {.cause = Cause::verification_failed,
           .summary = fmt::format("{} did not finish the check \"{}\" on the {}.", name, check.name,
@@ -123,7 +122,7 @@ std::optional<Finding> stall(const Run& run) {
   }
   return Finding{.cause = Cause::kernels_compiled_on_first_use,
                  .severity = Severity::note,
-                 .subject = run.checks.front().framework,
+                 .subject = run.checks.front().package->name,
                  .summary = fmt::format("The driver compiled kernels for {:.0f} seconds, and its "
                                         "cache grew by {}. Later runs reuse them.",
                                         seconds, human_size(static_cast<uint64_t>(growth))),
@@ -131,7 +130,7 @@ std::optional<Finding> stall(const Run& run) {
 }
 
 bool is_doubt(const Check& check) {
-  return check.end == End::unsure && !check.framework.empty();
+  return check.end == End::unsure && check.package;
 }
 
 Findings of_failure(const Run& run, const Machine& machine, const Findings& checked,
@@ -143,7 +142,7 @@ Findings of_failure(const Run& run, const Machine& machine, const Findings& chec
     return note ? Findings{*note} : Findings();
   }
   const bool in_driver = first->name.starts_with("driver-");
-  Finding own = first->name == "script" ? of_script(*first) : of_framework(*first);
+  Finding own = first->name == "script" ? of_script(*first) : of_workload(*first);
   own = in_driver ? of_driver(*first, machine) : own;
   own.subject = own.subject.empty() ? first->name : own.subject;
   Strings failures;
@@ -178,7 +177,7 @@ Findings of_failure(const Run& run, const Machine& machine, const Findings& chec
 Run with_doubts(Run run, const Machine& machine, const explain::Rulebook& book,
                 const facts::Facts& facts) {
   for (Check& check : run.checks) {
-    if (check.end != End::error || check.framework.empty()) {
+    if (check.end != End::error || !check.package) {
       continue;
     }
     const Findings causes = explained(check.log + check.detail, check, machine, book, facts);

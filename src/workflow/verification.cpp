@@ -3,6 +3,7 @@
 #include "model/visibility.hpp"
 #include "rules/gpu_access.hpp"
 #include "rules/judge.hpp"
+#include "verify/package_files.hpp"
 #include "verify/runs.hpp"
 #include "verify/script.hpp"
 #include "verify/verdict.hpp"
@@ -12,6 +13,24 @@ namespace {
 
 constexpr std::chrono::minutes kLimit(15);
 constexpr std::chrono::minutes kLimitWithJit(90);
+
+using ShowActivity = std::function<void(const std::string&)>;
+
+GpuPackage package_of(const Environment& environment) {
+  return environment.build ? environment.build->package : GpuPackage();
+}
+
+bool has_workload(const Environment& environment) {
+  return verify::package_file(package_of(environment), verify::kWorkload).has_value();
+}
+
+std::string activity(const GpuPackage& package, std::optional<size_t> gpu, bool jit) {
+  if (!gpu) {
+    return fmt::format("Running {} on the CPU", package->title);
+  }
+  return fmt::format("GPU {}: running {}{}", *gpu, package->title,
+                     jit ? ". The driver compiles its kernels, which can take many minutes" : "");
+}
 
 struct Verifier {
   const Machine& machine;
@@ -26,7 +45,7 @@ struct Verifier {
     const verify::Run run = verify::with_doubts(ended, machine, book, facts);
     append(result.checks, run.checks);
     Findings faults = checked;
-    const std::string framework = run.checks.front().framework;
+    const std::string framework = run.checks.front().package->name;
     std::erase_if(faults, [&](const Finding& it) {
       return !it.framework.empty() && it.framework != framework;
     });
@@ -38,25 +57,41 @@ struct Verifier {
     return std::ranges::none_of(run.checks, &verify::Check::failed);
   }
 
-  void add_frameworks(size_t index, bool jit, const Proof& proof,
-                      const std::function<void(const std::string&)>& progress) {
+  void add_workloads(std::optional<size_t> gpu, bool jit, const VerifyOptions& options,
+                     const ShowActivity& progress) {
+    const auto loading =
+        jit && options.fills_jit_cache ? verify::Loading::everything : verify::Loading::as_needed;
+    const auto limit = options.limit.value_or(jit ? kLimitWithJit : kLimit);
     for (const Environment& environment : frameworks) {
-      add_framework(environment, index, jit, proof, progress);
+      const GpuPackage package = package_of(environment);
+      if (has_workload(environment)) {
+        progress(activity(package, gpu, jit));
+      }
+      if (gpu && loading == verify::Loading::everything &&
+          package->verifying.loads_kernels_itself) {
+        add(verify::run_jit_cache_fill(machine, environment, package, *gpu, limit));
+      }
+      add(verify::run_workload(machine, environment, package, gpu, loading, limit));
     }
   }
 
-  void add_framework(const Environment& environment, size_t index, bool jit, const Proof& proof,
-                     const std::function<void(const std::string&)>& progress) {
-    const auto loading =
-        jit && proof.fills_jit_cache ? verify::Loading::everything : verify::Loading::as_needed;
-    progress(
-        fmt::format("GPU {}: running {}{}", index, framework_title(environment.framework),
-                    jit ? ". The driver compiles its kernels, which can take many minutes" : ""));
-    const auto limit = proof.limit.value_or(jit ? kLimitWithJit : kLimit);
-    if (loading == verify::Loading::everything && environment.framework == kTensorFlow) {
-      add(verify::run_jit_cache_fill(machine, environment, index, limit));
+  // What did run still passes, if anything did.
+  void tell_of_unverified(const VerifyOptions& options) {
+    const bool alone = options.script.empty() && std::ranges::none_of(frameworks, has_workload);
+    for (const Environment& environment : frameworks) {
+      if (!has_workload(environment)) {
+        const GpuPackage package = package_of(environment);
+        result.findings.push_back(
+            {.cause = Cause::verification_failed,
+             .severity = alone ? Severity::warning : Severity::note,
+             .subject = package->name,
+             .summary = fmt::format("{} is not verified, since gpuready has no workload for it.",
+                                    package->title),
+             .fix = {"To compare your own script's numbers on the GPU and the CPU, add --script "
+                     "FILE."},
+             .undecided = alone});
+      }
     }
-    add(verify::run_framework(machine, environment, index, loading, limit));
   }
 
   void add_script(const verify::ScriptResult& script) {
@@ -85,11 +120,11 @@ bool lacks_framework(const Finding& finding) {
 }
 
 // Beside one with CUDA, a framework for the CPU alone is not expected to use the GPU.
-std::vector<Environment> frameworks_to_run(const Machine& machine, const Proof& proof) {
+std::vector<Environment> frameworks_to_run(const Machine& machine, const VerifyOptions& options) {
   std::vector<Environment> all = machine.environments();
   std::erase_if(all, [](const Environment& it) { return !it.build; });
   const auto has_cuda = [](const Environment& it) { return it.build && it.build->has_cuda; };
-  if (!proof.cpu && std::ranges::any_of(all, has_cuda)) {
+  if (!options.cpu && std::ranges::any_of(all, has_cuda)) {
     std::erase_if(all, std::not_fn(has_cuda));
   }
   return all;
@@ -109,10 +144,10 @@ Findings machine_faults(const Machine& machine, const facts::Facts& facts) {
 using Space = std::unique_ptr<execute::ScriptSpace>;
 
 // The finding says why the script may not run.
-tl::expected<Space, Finding> space_for_script(const Proof& proof) {
+tl::expected<Space, Finding> space_for_script(const VerifyOptions& options) {
   Result<Space> view = fail("you chose --in-place");
-  if (!proof.script_in_place) {
-    view = execute::private_space(proof.script);
+  if (!options.script_in_place) {
+    view = execute::private_space(options.script);
   }
   if (view) {
     return std::move(*view);
@@ -124,14 +159,14 @@ tl::expected<Space, Finding> space_for_script(const Proof& proof) {
       .summary = "Nothing was run, since the script could change your files.",
       .evidence = {fmt::format("It cannot have a private view of them: {}.", view.error().message)},
       .undecided = true};
-  Result<execute::RealSpace> real = execute::real_space(proof.script);
+  Result<execute::RealSpace> real = execute::real_space(options.script);
   if (!real) {
     finding.evidence.push_back(fmt::format("Also, {}.", real.error().message));
     finding.fix = {"Put the script in a folder of its own, and run this there."};
     return tl::unexpected(finding);
   }
   append(finding.evidence, real->risks);
-  if (const std::string refusal = proof.refusal_of(finding.evidence); !refusal.empty()) {
+  if (const std::string refusal = options.refusal_of(finding.evidence); !refusal.empty()) {
     finding.fix = {refusal};
     return tl::unexpected(finding);
   }
@@ -149,29 +184,28 @@ bool has_gpu_to_verify(const Machine& machine) {
   return !machine.driver.described && std::ranges::count(machine.gpus, "driver", &Gpu::source) > 0;
 }
 
-Result<Verification> run_verification(const Checked& checked, const Proof& proof, const Wish& wish,
-                                      const std::string& facts_folder, const facts::Facts& facts,
+Result<Verification> run_verification(const Checked& checked, const VerifyOptions& options,
+                                      const Wish& wish, const std::string& facts_folder,
+                                      const facts::Facts& facts,
                                       const std::function<void(const std::string&)>& progress) {
   TRY_ASSIGN(const explain::Rulebook book, explain::load_rulebook(facts_folder));
   const auto& [machine, judgement] = checked;
   const Environment environment = machine.environment.value_or(Environment());
-  const std::vector<Environment> frameworks = frameworks_to_run(machine, proof);
+  const std::vector<Environment> frameworks = frameworks_to_run(machine, options);
   Verifier verifier{machine, frameworks, judgement.findings, book, facts};
-  if (proof.cpu) {
+  if (options.cpu) {
     verifier.checked = rules::judge_installed_for_cpu(machine, facts).findings;
-    for (const Environment& framework : frameworks) {
-      progress(fmt::format("Running {} on the CPU", framework_title(framework.framework)));
-      verifier.add(verify::run_framework(machine, framework, {}, verify::Loading::as_needed,
-                                         proof.limit.value_or(kLimit)));
-    }
+    verifier.add_workloads({}, false, options, progress);
+    verifier.tell_of_unverified(options);
     verifier.add_checked(lacks_framework);
     return verifier.result;
   }
   verifier.result.findings = machine_faults(machine, facts);
-  const bool wants_framework = !proof.driver_only && (environment.build || proof.script.empty());
+  const bool wants_framework =
+      !options.driver_only && (environment.build || options.script.empty());
   bool sound = has_gpu_to_verify(machine);
   // Any question comes before the long checks.
-  const auto space = sound && !proof.script.empty() ? space_for_script(proof) : Space();
+  const auto space = sound && !options.script.empty() ? space_for_script(options) : Space();
   if (!space) {
     verifier.result.findings.push_back(space.error());
     return verifier.result;
@@ -181,21 +215,24 @@ Result<Verification> run_verification(const Checked& checked, const Proof& proof
     if (!verifier.add(verify::run_driver(machine, index, wish.probing.limit))) {
       sound = false;
     } else if (wants_framework && environment.build) {
-      verifier.add_frameworks(index, judgement.gpus[index].code == Code::jit, proof, progress);
+      verifier.add_workloads(index, judgement.gpus[index].code == Code::jit, options, progress);
     }
   }
   if (sound && verifier.result.checks.empty()) {
     verifier.result.findings.push_back(
         rules::why_all_are_hidden(machine, machine.variables.at(kVisibleDevices)));
-  } else if (sound && !proof.script.empty()) {
+  } else if (sound && !options.script.empty()) {
     progress("Running the script up to three times, with and without the GPU");
     std::erase_if(verifier.checked, lacks_framework);
     TRY_ASSIGN(const verify::ScriptResult script,
-               verify::run_script(environment.python.path, proof.script, **space,
-                                  proof.limit.value_or(kLimitWithJit)));
+               verify::run_script(environment.python.path, options.script, facts.gpu_packages,
+                                  **space, options.limit.value_or(kLimitWithJit)));
     verifier.add_script(script);
   } else if (sound && wants_framework && !environment.build) {
     verifier.add_checked(lacks_framework);
+  }
+  if (sound && wants_framework) {
+    verifier.tell_of_unverified(options);
   }
   std::ranges::stable_sort(verifier.result.findings, {}, &Finding::severity);
   return verifier.result;

@@ -6,7 +6,7 @@
 
 namespace gpuready::workflow {
 
-struct Proof {
+struct VerifyOptions {
   bool cpu = false;
   bool driver_only = false;
   bool fills_jit_cache = false;
@@ -28,8 +28,9 @@ struct Verification {
 // Whether a driver has answered for some GPU, as opposed to one that was described.
 bool has_gpu_to_verify(const Machine& machine);
 
-Result<Verification> run_verification(const Checked& checked, const Proof& proof, const Wish& wish,
-                                      const std::string& facts_folder, const facts::Facts& facts,
+Result<Verification> run_verification(const Checked& checked, const VerifyOptions& options,
+                                      const Wish& wish, const std::string& facts_folder,
+                                      const facts::Facts& facts,
                                       const std::function<void(const std::string&)>& progress);
 
 }  // namespace gpuready::workflow

@@ -103,12 +103,12 @@ class Device:
 def checks(monkeypatch):
     """Each check of the real workload, as a function of a device."""
     monkeypatch.syspath_prepend(ROOT / "src/verify")
-    reference, workload = map(importlib.import_module, ["reference", "workload"])
+    reference, harness = map(importlib.import_module, ["reference", "harness"])
 
     def on(device, capability):
         monkeypatch.setattr(sys, "argv", ["", "GPU", capability])
-        bench = workload.Bench(lambda graph, inputs, _: cache(lambda: graph(*inputs)))
-        monkeypatch.setattr(workload, "add_figure", lambda *_: None)
+        bench = harness.Harness(lambda graph, inputs, _: cache(lambda: graph(*inputs)))
+        monkeypatch.setattr(harness, "add_figure", lambda *_: None)
         return SimpleNamespace(
             matmul=lambda: bench.matmul(lambda a, b: [device.matmul(a, b)]),
             float16=lambda: bench.matmul_float16(device.sum_in_float16, np.max),

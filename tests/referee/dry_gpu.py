@@ -8,7 +8,6 @@ from pathlib import Path
 
 from support import ROOT, STANDIN, causes, gpuready
 
-WORKLOADS = ROOT / "src/verify"
 COMMON = {"start", "elementwise", "matmul", "matmul-float16", "convolution"}
 COMMON |= {"convolution-backward", "rnn", "training"}
 # The settings under which each framework takes most of the memory.
@@ -45,7 +44,7 @@ def watch(log):
     os._exit, builtins.__import__ = measuring_exit, changing_import
     sys.settrace(call)
 
-if b"workload.py" in open("/proc/self/cmdline", "rb").read().split(b"\\0"):
+if b"harness.py" in open("/proc/self/cmdline", "rb").read().split(b"\\0"):
     watch(open(os.path.join(os.path.dirname(__file__), "log"), "a"))
 """
 # TensorFlow's real kernels for the CPU do the work that is asked of the GPU.
@@ -132,7 +131,7 @@ def assert_only_the_numbers_are_wrong(run, *names):
 
 def unreached(file, *runs):
     """The first line of each stretch of statements that did not run, and each such lambda's."""
-    text = (WORKLOADS / file).read_text()
+    text = (ROOT / ("data" if "/" in file else "src/verify") / file).read_text()
     executed = {(kind, n) for it in runs for kind, name, n in it.executed if name == file}
     missed = set()
 

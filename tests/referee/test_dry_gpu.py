@@ -152,11 +152,11 @@ def test_the_current_tensorflow_runs_all_that_is_meant_for_it(
 ):
     runs = [first_run, right_run, refused_run, *mishaps]
     assert unreached("reference.py", *runs) == []
-    assert unreached("workload.py", *runs) == [
+    assert unreached("harness.py", *runs) == [
         "matrix, sides = random((256, 256), (256, 16))",  # solve and fft are the others'
         "return self.compare(graph, random((256, 1024)), lambda a: [np.fft.fft(a).real], graph)",
     ]
-    assert unreached("tensorflow_workload.py", *runs) == [
+    assert unreached("packages/tensorflow/workload.py", *runs) == [
         "with tf.Graph().as_default(), tf.device(device):",  # for TensorFlow 1
         'compile_and_run = offered(tf, "xla.experimental.compile")',
         'trt = __import__("tensorflow.python.compiler.tensorrt.trt_convert", fromlist=["*"])',
@@ -213,4 +213,4 @@ def test_tensorflow_1(version_1_runs):
 @pytest.mark.full
 def test_every_line_for_tensorflow_runs(first_run, mishaps, cudnn_8_runs, version_1_runs):
     runs = [first_run, *mishaps, *cudnn_8_runs, *version_1_runs]
-    assert unreached("tensorflow_workload.py", *runs) == []
+    assert unreached("packages/tensorflow/workload.py", *runs) == []

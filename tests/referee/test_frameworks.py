@@ -125,8 +125,11 @@ class Verified:
         name = environment.setup["check"]["framework"]["name"]
         on_gpu = dry_verify(environment, JAX_PLATFORMS="cuda", **GREEDY)
         assert_only_the_numbers_are_wrong(on_gpu, "solve", "fft", *["compiled"] * (name == "torch"))
-        assert unreached(f"{name}_workload.py", on_gpu, dry_verify(environment, "--cpu")) == []
-        assert not any("fft" in it or "sides" in it for it in unreached("workload.py", on_gpu))
+        assert (
+            unreached(f"packages/{name}/workload.py", on_gpu, dry_verify(environment, "--cpu"))
+            == []
+        )
+        assert not any("fft" in it or "sides" in it for it in unreached("harness.py", on_gpu))
 
     def test_a_script_must_do_more_than_open_the_gpu(self, environment, tmp_path):
         opens, uses = SCRIPTS[environment.setup["check"]["framework"]["name"]]

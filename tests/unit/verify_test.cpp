@@ -16,7 +16,11 @@ struct Ruling {
 Ruling ruling_on(const std::string& name, const std::string& detail, const std::string& log = "") {
   static const explain::Rulebook book = explain::load_rulebook("").value();
   const Machine machine{.gpus = {{.name = "RTX 3090", .capability = Version(8, 6)}}};
-  const Check check{.name = name, .gpu = 0, .detail = detail, .framework = kTorch, .log = log};
+  const Check check{.name = name,
+                    .gpu = 0,
+                    .detail = detail,
+                    .package = GpuPackage({.name = "torch", .title = "PyTorch"}),
+                    .log = log};
   const Run run = with_doubts({{check}, log + detail}, machine, book, real_facts());
   return {run.checks.front().end, findings_of(run, machine, {}, book, real_facts())};
 }

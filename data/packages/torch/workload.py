@@ -1,16 +1,16 @@
-"""PyTorch's side of each check in workload.py."""
+"""PyTorch's side of each check in src/verify/harness.py."""
 
 import os
 
+from harness import Harness, np, offered, random, run
 from reference import UNITS, descend
-from workload import Bench, np, offered, random, run
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable  # noqa: F401
 
+    from harness import Graph  # noqa: F401
     from reference import Arrays, Verdict  # noqa: F401
-    from workload import Graph  # noqa: F401
 
 torch = None  # type: Any
 
@@ -26,9 +26,9 @@ def start():
     global torch
     os.environ["USE_PYTORCH_KERNEL_CACHE"] = "0"  # what is cached needs no NVRTC
     torch = __import__("torch")
-    if bench.on_gpu:
+    if harness.on_gpu:
         torch.cuda.init()  # it says why not, where is_available() only says no
-    return bench.start()
+    return harness.start()
 
 
 def product(a, b):
@@ -65,20 +65,20 @@ def recurrent_layer(kernel, recurrent, on_gpu):
 def solve():
     # type: () -> Verdict
     function = offered(torch, "linalg.solve")
-    return bench.solve(lambda a, b: [function(a, b)])
+    return harness.solve(lambda a, b: [function(a, b)])
 
 
 def fft():
     # type: () -> Verdict
     function = offered(torch, "fft.fft")
-    return bench.fft(lambda a: [function(a).real])
+    return harness.fft(lambda a: [function(a).real])
 
 
 def compiled():
     # type: () -> Verdict
     """On a GPU, PyTorch has NVRTC compile this function when it is first used."""
     function = offered(torch, "sinc")
-    return bench.compare(lambda a: [function(a)], random((1 << 20,)), lambda a: [np.sinc(a)])
+    return harness.compare(lambda a: [function(a)], random((1 << 20,)), lambda a: [np.sinc(a)])
 
 
 def train(data, goal, *weights):
@@ -92,22 +92,22 @@ def train(data, goal, *weights):
     return descend(slopes, list(weights))
 
 
-bench = Bench(prepare)
+harness = Harness(prepare)
 run(
     [
         ("start", start),
         (
             "elementwise",
-            lambda: bench.elementwise(lambda a, b: [torch.tanh(a * b) + torch.exp(-abs(a))]),
+            lambda: harness.elementwise(lambda a, b: [torch.tanh(a * b) + torch.exp(-abs(a))]),
         ),
-        ("matmul", lambda: bench.matmul(product)),
-        ("matmul-float16", lambda: bench.matmul_float16(product, torch.max)),
-        ("convolution", lambda: bench.convolution(convolve)),
-        ("convolution-backward", lambda: bench.convolution_backward(convolution_slopes)),
-        ("rnn", lambda: bench.rnn(recurrent_layer)),
+        ("matmul", lambda: harness.matmul(product)),
+        ("matmul-float16", lambda: harness.matmul_float16(product, torch.max)),
+        ("convolution", lambda: harness.convolution(convolve)),
+        ("convolution-backward", lambda: harness.convolution_backward(convolution_slopes)),
+        ("rnn", lambda: harness.rnn(recurrent_layer)),
         ("solve", solve),
         ("fft", fft),
         ("compiled", compiled),
-        ("training", lambda: bench.training(train)),
+        ("training", lambda: harness.training(train)),
     ]
 )

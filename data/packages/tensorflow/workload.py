@@ -1,18 +1,24 @@
-"""TensorFlow's side of each check in workload.py, for Python 2.7 or later."""
+"""TensorFlow's side of each check in src/verify/harness.py, for Python 2.7 or later."""
 
 import os
 import shutil
 import tempfile
 
+from harness import Harness, np, offered, random, run
 from reference import UNITS, Rounding, descend, judge, tolerance
-from workload import Bench, np, offered, random, run
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable, Tuple  # noqa: F401
 
+    from harness import Graph  # noqa: F401
     from reference import Arrays, Verdict  # noqa: F401
-    from workload import Graph  # noqa: F401
+
+# It puts where an operation was defined before, and after, what went wrong with it.
+CLUTTER = [
+    r"^(Graph execution error:|Detected at node .*|Node: .*)$",
+    r"\n(Original stack trace|Caused by op|Errors may have originated)[\s\S]*",
+]
 
 tf = None  # type: Any
 
@@ -57,6 +63,7 @@ def prepare(graph, inputs, on_gpu):
 def start():
     # type: () -> Verdict
     global tf
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "0"  # its log explains a failure
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # others may be using the GPU
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.pop("TF_ENABLE_AUTO_MIXED_PRECISION", None)  # the tolerances are for float32
@@ -65,9 +72,9 @@ def start():
     tf = __import__("tensorflow")
     if is_tf2():
         tf.config.set_soft_device_placement(False)
-        if bench.on_gpu and not tf.config.experimental.list_physical_devices("GPU"):
+        if harness.on_gpu and not tf.config.experimental.list_physical_devices("GPU"):
             return {"end": "error", "detail": "TensorFlow lists no GPU"}
-    return bench.start()
+    return harness.start()
 
 
 def product(a, b):
@@ -134,7 +141,7 @@ def xla():
             return list(compile_and_run(plain, [a, b]))
 
     inputs = random((1 << 20,), (1 << 20,))
-    return bench.compare(graph, inputs, lambda a, b: [np.sin(a) * np.exp(b) + a], plain)
+    return harness.compare(graph, inputs, lambda a, b: [np.sin(a) * np.exp(b) + a], plain)
 
 
 def train(data, goal, *weights):
@@ -183,24 +190,25 @@ def tensorrt():
     if "TRTEngineOp" not in str(graph):
         return {"end": "unsure", "detail": "the conversion made no TensorRT engine"}
     expected = np.maximum(np.maximum(data.astype("float64").dot(first), 0).dot(second), 0)
-    return judge([result], [expected], tolerance(Rounding(2, 2), bench.has_tf32))
+    return judge([result], [expected], tolerance(Rounding(2, 2), harness.has_tf32))
 
 
-bench = Bench(prepare)
+harness = Harness(prepare)
 run(
     [
         ("start", start),
         (
             "elementwise",
-            lambda: bench.elementwise(lambda a, b: [tf.tanh(a * b) + tf.exp(-tf.abs(a))]),
+            lambda: harness.elementwise(lambda a, b: [tf.tanh(a * b) + tf.exp(-tf.abs(a))]),
         ),
-        ("matmul", lambda: bench.matmul(product)),
-        ("matmul-float16", lambda: bench.matmul_float16(product, tf.reduce_max)),
-        ("convolution", lambda: bench.convolution(convolve)),
-        ("convolution-backward", lambda: bench.convolution_backward(convolution_slopes)),
-        ("rnn", lambda: bench.rnn(recurrent_layer)),
+        ("matmul", lambda: harness.matmul(product)),
+        ("matmul-float16", lambda: harness.matmul_float16(product, tf.reduce_max)),
+        ("convolution", lambda: harness.convolution(convolve)),
+        ("convolution-backward", lambda: harness.convolution_backward(convolution_slopes)),
+        ("rnn", lambda: harness.rnn(recurrent_layer)),
         ("xla", xla),
-        ("training", lambda: bench.training(train)),
+        ("training", lambda: harness.training(train)),
     ]
-    + ([("tensorrt", tensorrt)] if "tensorrt" in bench.extras else [])
+    + ([("tensorrt", tensorrt)] if "tensorrt" in harness.extras else []),
+    CLUTTER,
 )

@@ -1,16 +1,16 @@
-"""JAX's side of each check in workload.py. XLA compiles every one of them."""
+"""JAX's side of each check in src/verify/harness.py. XLA compiles every one of them."""
 
 import os
 
+from harness import Harness, np, run
 from reference import descend, lstm
-from workload import Bench, np, run
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable  # noqa: F401
 
+    from harness import Graph  # noqa: F401
     from reference import Arrays, Verdict  # noqa: F401
-    from workload import Graph  # noqa: F401
 
 jax = None  # type: Any
 jnp = None  # type: Any
@@ -27,17 +27,18 @@ def prepare(graph, inputs, on_gpu):
 def start():
     # type: () -> Verdict
     global jax, jnp
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "0"  # XLA's log explains a failure
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # others may be using the GPU
     os.environ.pop("JAX_DEFAULT_MATMUL_PRECISION", None)  # the tolerances are for the default
     os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # what is cached needs no ptxas
     chosen = os.environ.get("JAX_PLATFORMS", "")
-    if not bench.on_gpu:
+    if not harness.on_gpu:
         os.environ["JAX_PLATFORMS"] = "cpu"
     elif chosen and "cpu" not in chosen:  # the speed is compared with the CPU's
         os.environ["JAX_PLATFORMS"] = chosen + ",cpu"
     jax = __import__("jax")
     jnp = jax.numpy
-    return bench.start()
+    return harness.start()
 
 
 def product(a, b):
@@ -72,21 +73,21 @@ def train(data, goal, *weights):
     return descend(jax.grad(loss), list(weights))
 
 
-bench = Bench(prepare)
+harness = Harness(prepare)
 run(
     [
         ("start", start),
         (
             "elementwise",
-            lambda: bench.elementwise(lambda a, b: [jnp.tanh(a * b) + jnp.exp(-abs(a))]),
+            lambda: harness.elementwise(lambda a, b: [jnp.tanh(a * b) + jnp.exp(-abs(a))]),
         ),
-        ("matmul", lambda: bench.matmul(product)),
-        ("matmul-float16", lambda: bench.matmul_float16(product, jnp.max)),
-        ("convolution", lambda: bench.convolution(convolve)),
-        ("convolution-backward", lambda: bench.convolution_backward(convolution_slopes)),
-        ("rnn", lambda: bench.rnn(recurrent_layer)),
-        ("solve", lambda: bench.solve(lambda a, b: [jnp.linalg.solve(a, b)])),
-        ("fft", lambda: bench.fft(lambda a: [jnp.fft.fft(a).real])),
-        ("training", lambda: bench.training(train)),
+        ("matmul", lambda: harness.matmul(product)),
+        ("matmul-float16", lambda: harness.matmul_float16(product, jnp.max)),
+        ("convolution", lambda: harness.convolution(convolve)),
+        ("convolution-backward", lambda: harness.convolution_backward(convolution_slopes)),
+        ("rnn", lambda: harness.rnn(recurrent_layer)),
+        ("solve", lambda: harness.solve(lambda a, b: [jnp.linalg.solve(a, b)])),
+        ("fft", lambda: harness.fft(lambda a: [jnp.fft.fft(a).real])),
+        ("training", lambda: harness.training(train)),
     ]
 )

@@ -1,6 +1,6 @@
-"""What the frameworks' workloads share. It runs inside the user's Python, 2.7 or later.
+"""What each data/packages/*/workload.py builds on. It runs in the user's Python, from 2.7 on.
 
-Each check runs a framework on seeded data, pinned to one device, and compares the result with
+Each check runs a package on seeded data, pinned to one device, and compares the result with
 NumPy's in float64. It reports in the lines that verify/check.hpp describes.
 """
 
@@ -16,7 +16,7 @@ from reference import LENGTH, PRODUCT, UNITS
 
 MYPY = False
 if MYPY:
-    from typing import Any, Callable, List, Optional, Tuple  # noqa: F401
+    from typing import Any, Callable, List, Optional, Sequence, Tuple  # noqa: F401
 
     from reference import Arrays, Verdict  # noqa: F401
 
@@ -25,10 +25,8 @@ if MYPY:
 
 np = reference.np  # type: Any
 
-# TensorFlow puts where an operation was defined before, and after, what went wrong with it.
-TRACE = r"(?m)^(Graph execution error:|Detected at node .*|Node: .*| +File \".*(\n {4,}\S.*)*)$"
-BOLD = r"\x1b\[\d+m"
-AFTERWORD = r"\n(Original stack trace|Caused by op|Errors may have originated|=== Source Location)"
+# Tracebacks inside a message, bold type, and the source locations that XLA appends.
+CLUTTER = r"(?m)^ +File \".*(\n {4,}\S.*)*$|\x1b\[\d+m|\n=== Source Location[\s\S]*"
 
 
 class Skipped(Exception):
@@ -94,7 +92,7 @@ def cache_size():
     return size
 
 
-class Bench(object):
+class Harness(object):
     """The arguments of the program are GPU or CPU, a compute capability, and any extras."""
 
     def __init__(self, prepare):
@@ -204,21 +202,23 @@ class Bench(object):
         return self.compare(graph, inputs, lambda *it: reference.trained(np, *it), graph, rounding)
 
 
-def describe(error):
-    # type: (BaseException) -> str
+def describe(error, clutter):
+    # type: (BaseException, List[str]) -> str
     """Its message without tracebacks, and that of the error which caused it."""
-    message = re.sub(TRACE + "|" + BOLD, "", re.split(AFTERWORD, str(error))[0])
-    message = " ".join(message.split())
+    message = " ".join(re.sub("|".join([CLUTTER] + clutter), "", str(error)).split())
     # A compiler's message follows the program that it was given.
     message = message if len(message) < 500 else message[:250] + " ... " + message[-250:]
     text = "{}: {}".format(type(error).__name__, message)
     cause = getattr(error, "__cause__", None)
-    return text if cause is None else "{} (caused by {})".format(text, describe(cause))
+    return text if cause is None else "{} (caused by {})".format(text, describe(cause, clutter))
 
 
-def run(checks):
-    # type: (List[Tuple[str, Callable[[], Verdict]]]) -> None
-    """The first is the start, without which no other is tried."""
+def run(checks, clutter=()):
+    # type: (List[Tuple[str, Callable[[], Verdict]]], Sequence[str]) -> None
+    """The first is the start, without which no other is tried.
+
+    `clutter` has patterns for what to leave out of the package's error messages.
+    """
     for name, check in checks:
         report(name=name)
         try:
@@ -227,7 +227,7 @@ def run(checks):
             verdict = {"end": "skipped", "detail": str(reason)}
         except Exception as error:
             traceback.print_exc()
-            verdict = {"end": "error", "detail": describe(error)}
+            verdict = {"end": "error", "detail": describe(error, list(clutter))}
         report(name=name, **verdict)
         if name == "start" and verdict["end"] != "passed":
             break
