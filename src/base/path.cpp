@@ -97,8 +97,8 @@ bool same_path(std::string_view a, std::string_view b) {
   return comparable(a) == comparable(b);
 }
 
-std::string program_name(std::string_view name, bool for_windows) {
-  return std::string(name).append(for_windows ? ".exe" : "");
+std::string program_name(std::string_view name) {
+  return std::string(name).append(kOnWindows ? ".exe" : "");
 }
 
 }  // namespace gpuready

@@ -29,7 +29,7 @@ std::string relative_path(std::string_view path, std::string_view base);
 bool is_inside(std::string_view path, std::string_view directory);
 bool same_path(std::string_view a, std::string_view b);
 
-// "ptxas.exe" for "ptxas", on Windows.
-std::string program_name(std::string_view name, bool for_windows = kOnWindows);
+// "ptxas.exe" for "ptxas", if gpuready runs on Windows.
+std::string program_name(std::string_view name);
 
 }  // namespace gpuready

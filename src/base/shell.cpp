@@ -39,21 +39,21 @@ std::string unquoted(std::string word) {
 
 }  // namespace
 
-std::string shell_quote(std::string_view word, bool for_windows) {
-  if (matches(word, for_windows ? R"(^[\w+=./:\\-]+$)" : R"(^[\w+=./:,@%-]+$)")) {
+std::string shell_quote(std::string_view word, Shell shell) {
+  if (matches(word, shell == Shell::powershell ? R"(^[\w+=./:\\-]+$)" : R"(^[\w+=./:,@%-]+$)")) {
     return std::string(word);
   }
-  return for_windows ? for_powershell(word)
-                     : "'" + replace_all(std::string(word), "'", "'\\''") + "'";
+  return shell == Shell::powershell ? for_powershell(word)
+                                    : "'" + replace_all(std::string(word), "'", "'\\''") + "'";
 }
 
-std::string shell_command(const Strings& argv, bool for_windows) {
+std::string shell_command(const Strings& argv, Shell shell) {
   Strings quoted;
   for (const auto& word : argv) {
-    quoted.push_back(shell_quote(word, for_windows));
+    quoted.push_back(shell_quote(word, shell));
   }
   const bool is_program = !argv.empty() && !argv.front().starts_with('-');
-  return (for_windows && is_program && quoted.front() != argv.front() ? "& " : "") +
+  return (shell == Shell::powershell && is_program && quoted.front() != argv.front() ? "& " : "") +
          join(quoted, " ");
 }
 
@@ -64,13 +64,14 @@ Strings shell_words(std::string_view arguments) {
   return found;
 }
 
-std::string set_command(std::string_view name, std::string_view value, bool for_windows) {
-  return for_windows ? fmt::format("$env:{}={}", name, for_powershell(value))
-                     : fmt::format("export {}={}", name, shell_quote(value, false));
+std::string set_command(std::string_view name, std::string_view value, Shell shell) {
+  return shell == Shell::powershell
+             ? fmt::format("$env:{}={}", name, for_powershell(value))
+             : fmt::format("export {}={}", name, shell_quote(value, Shell::posix));
 }
 
-std::string unset_command(std::string_view name, bool for_windows) {
-  return std::string(for_windows ? "Remove-Item Env:" : "unset ").append(name);
+std::string unset_command(std::string_view name, Shell shell) {
+  return std::string(shell == Shell::powershell ? "Remove-Item Env:" : "unset ").append(name);
 }
 
 }  // namespace gpuready

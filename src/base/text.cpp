@@ -149,40 +149,6 @@ std::string printable(std::string_view text) {
   return without_secrets(result);
 }
 
-std::string from_utf16(std::string_view bytes) {
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = field<uint16_t>(bytes, at);
-    if (const uint32_t low = field<uint16_t>(bytes, at + 2);
-        code >> 10U == 0x36 && low >> 10U == 0x37) {  // a surrogate pair
-      code = 0x10000 + ((code & 0x3ffU) << 10U) + (low & 0x3ffU);
-      at += 2;
-    }
-    constexpr std::array kLimits{0x80U, 0x800U, 0x10000U};
-    constexpr std::array kLeads{0U, 0xc0U, 0xe0U, 0xf0U};
-    auto more = static_cast<size_t>(std::ranges::upper_bound(kLimits, code) - kLimits.begin());
-    text += static_cast<char>(kLeads.at(more) | code >> (6 * more));
-    while (more-- > 0) {
-      text += static_cast<char>(0x80U | (code >> (6 * more) & 0x3fU));
-    }
-  }
-  return text;
-}
-
-std::string decoded_text(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe")) {
-    return from_utf16(bytes.substr(2));
-  }
-  if (bytes.starts_with("\xfe\xff")) {
-    std::string swapped(bytes.substr(2));
-    for (size_t at = 0; at + 1 < swapped.size(); at += 2) {
-      std::swap(swapped[at], swapped[at + 1]);
-    }
-    return from_utf16(swapped);
-  }
-  return std::string(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
-}
-
 std::string human_size(uint64_t bytes) {
   const double megabytes = static_cast<double>(bytes) / 1e6;
   if (megabytes >= 1000) {

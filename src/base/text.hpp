@@ -46,11 +46,6 @@ void add_once(std::vector<T>& items, const T& value) {
 // Drops terminal escapes and control characters from text that came from outside.
 std::string printable(std::string_view text);
 
-// To UTF-8, from little-endian bytes.
-std::string from_utf16(std::string_view bytes);
-// A text file as UTF-8, by its byte order mark. Windows PowerShell's `>` writes UTF-16.
-std::string decoded_text(std::string_view bytes);
-
 // "640 MB", "7.3 GB"
 std::string human_size(uint64_t bytes);
 

@@ -11,7 +11,7 @@ constexpr uint32_t kLoadSegment = 1;
 constexpr uint64_t kStringTableTag = 5;
 constexpr uint64_t kVersionDefinitionsTag = 0x6ffffffc;
 constexpr uint64_t kVersionNeedsTag = 0x6ffffffe;
-// Limits far above real files: TensorFlow's RUNPATH, the longest seen, is 23 kB.
+// Limits far above real files: the longest RUNPATH seen is 23 kB.
 constexpr uint64_t kLargestDynamicTable = 1U << 16U;
 constexpr uint64_t kLongestText = 1U << 20U;
 constexpr size_t kMostVersions = 4096;

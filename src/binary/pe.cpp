@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/bytes.hpp"
+#include "base/encoding.hpp"
 #include "base/regex.hpp"
 #include "os/files.hpp"
 

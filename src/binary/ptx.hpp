@@ -8,7 +8,8 @@ namespace gpuready::binary {
 // The fatbins that `read_kernels` counts for a framework.
 Result<> list_fatbins(RandomAccess& file, const FatbinVisitor& visit);
 
-// Those of them that the CUDA runtime does not know of: TensorFlow's generated kernels.
+// Those of them that the CUDA runtime does not know of: generated kernels, which their package
+// loads itself.
 Result<> list_generated_fatbins(RandomAccess& file, const FatbinVisitor& visit);
 
 // With its header, from the position at which it was listed.

@@ -7,7 +7,7 @@ namespace gpuready::cli {
 namespace {
 
 std::string single_quoted(const std::string& text) {
-  return shell_quote(text, false);
+  return shell_quote(text, Shell::posix);
 }
 
 std::vector<OptionUsage> named_options(const Usage& usage) {

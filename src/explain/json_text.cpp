@@ -1,5 +1,6 @@
 #include "explain/json_text.hpp"
 
+#include "base/encoding.hpp"
 #include "base/regex.hpp"
 
 namespace gpuready::explain {
@@ -9,20 +10,6 @@ constexpr size_t kLongestKey = 32;
 constexpr size_t kDeepest = 1024;
 
 }  // namespace
-
-void append_utf8(std::string& text, unsigned code) {
-  code = code >= 0xd800 && code < 0xe000 ? 0xfffd : code;
-  const auto add = [&](unsigned byte) { text += static_cast<char>(byte); };
-  if (code < 0x80) {
-    add(code);
-    return;
-  }
-  if (code >= 0x800) {
-    add(0xe0U | (code >> 12U));
-  }
-  add((code >= 0x800 ? 0x80U : 0xc0U) | ((code >> 6U) & 0x3fU));
-  add(0x80U | (code & 0x3fU));
-}
 
 std::optional<JsonText> JsonText::recognise(std::string_view head) {
   if (matches(head, R"(^\s*\{\s*"log"\s*:\s*")")) {
@@ -96,7 +83,8 @@ void JsonText::in_escape(char byte, std::string& text) {
   if (state_ == State::code_point) {
     digits_ += byte;
     if (digits_.size() == 4) {
-      append_utf8(text, static_cast<unsigned>(parse_int(digits_, 16).value_or('?')) & 0xffffU);
+      const uint32_t unit = static_cast<uint32_t>(parse_int(digits_, 16).value_or('?')) & 0xffffU;
+      append_utf8(text, unit >= 0xd800 && unit < 0xe000 ? 0xfffd : unit);  // half of a pair
       state_ = State::string;
     }
   } else if (byte == 'u') {

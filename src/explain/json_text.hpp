@@ -36,7 +36,4 @@ class JsonText {
   size_t outputs_depth_ = 0;  // of the list of a cell's outputs; 0 outside one
 };
 
-// `code` must be below 0x10000. A half of a surrogate pair becomes U+FFFD.
-void append_utf8(std::string& text, unsigned code);
-
 }  // namespace gpuready::explain

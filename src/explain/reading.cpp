@@ -1,6 +1,7 @@
 #include "explain/reading.hpp"
 
 #include "archive/decompress.hpp"
+#include "base/encoding.hpp"
 #include "explain/json_text.hpp"
 
 namespace gpuready::explain {
@@ -38,32 +39,7 @@ class Peeked final : public Stream {
   Result<size_t> last_;  // an end or an error is told once the head has been read
 };
 
-// iconv would need glibc's converter modules, which small containers lack.
-class Utf16 final : public Stream {
- public:
-  Utf16(Stream& stream, bool big_endian) : input_(stream), high_(big_endian ? 0 : 1) {}
-
-  Result<size_t> read(std::span<char> buffer) override {
-    if (text_.empty()) {
-      TRY_ASSIGN(const std::string_view bytes, input_.peek(kChunk));
-      for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        append_utf8(text_, static_cast<unsigned char>(bytes[at + high_]) * 256U +
-                               static_cast<unsigned char>(bytes[at + 1 - high_]));
-      }
-      TRY(input_.advance(bytes.size() - bytes.size() % 2));
-    }
-    const size_t count = text_.copy(buffer.data(), buffer.size());
-    text_.erase(0, count);
-    return count;
-  }
-
- private:
-  Lookahead input_;
-  size_t high_;
-  std::string text_;
-};
-
-// Null if it is plain text.
+// Null if it is not compressed.
 std::unique_ptr<Stream> decoder_for(Peeked& stream) {
   const std::string_view head = stream.head();
   if (head.starts_with("\x1f\x8b")) {
@@ -74,9 +50,6 @@ std::unique_ptr<Stream> decoder_for(Peeked& stream) {
   }
   if (head.starts_with("BZh") && contains(head.substr(0, 10), "1AY&SY")) {
     return archive::bzip2_stream(stream);
-  }
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
-    return std::make_unique<Utf16>(stream, head.front() == '\xfe');
   }
   return nullptr;
 }
@@ -102,17 +75,16 @@ Result<> refuse_other_files(std::string_view head) {
 }
 
 Result<Reading> read_text(Peeked& text, const Rulebook& book) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const size_t mark = text.head().starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  TRY(text.skip(mark));
-  TRY(refuse_other_files(text.head()));
-  auto json = JsonText::recognise(text.head());
+  const std::string head = decoded_text(text.head());
+  TRY(refuse_other_files(head));
+  auto json = JsonText::recognise(head);
   Reading reading{.has_line_numbers = !json || !json->is_notebook()};
   Scanner scanner(book, reading.sightings);
+  TextDecoder decoder;
   std::string buffer(kChunk, '\0');
   Result<size_t> got;
   while ((got = text.read(buffer)).value_or(0) > 0) {
-    const std::string_view bytes(buffer.data(), *got);
+    const std::string_view bytes = decoder.feed({buffer.data(), *got});
     scanner.feed(json ? std::string_view(json->convert(bytes)) : bytes);
   }
   scanner.finish();

@@ -93,7 +93,7 @@ void read_defines(std::string_view header, CudaClues& clues) {
 }
 
 void describe_requirements(Build& build, const Strings& lines, const Version& python) {
-  const auto environment = python::marker_environment(python, build.platform.is_windows());
+  const auto environment = build.platform.markers(python);
   for (const auto& line : lines) {
     const auto requirement = python::Requirement::parse(line);
     if (!requirement) {

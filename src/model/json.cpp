@@ -334,9 +334,6 @@ Json gathering_json(const Gathering& gathering) {
 
 Result<Gathering> parse_machines(std::string_view text, const GpuPackages& packages,
                                  Environments environments) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    return fail("it is UTF-16, as PowerShell's > writes; save it as UTF-8");
-  }
   std::array<int, kDeepestNesting + 2> entries{};  // so far, at each depth
   std::vector<Json> machines;
   bool in_machines = false;

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/path.hpp"
+#include "base/shell.hpp"
+#include "python/marker.hpp"
+#include "python/tags.hpp"
 
 namespace gpuready {
 
@@ -26,6 +30,16 @@ struct Platform {
   }
   // Where a virtual environment keeps its programs.
   [[nodiscard]] std::string scripts_folder() const { return is_windows() ? "Scripts" : "bin"; }
+  [[nodiscard]] Shell shell() const { return is_windows() ? Shell::powershell : Shell::posix; }
+
+  // As Python's platform.machine() gives it.
+  [[nodiscard]] std::string machine() const;
+  // What a requirement's marker sees in this CPython.
+  [[nodiscard]] python::MarkerEnvironment markers(const Version& python) const;
+  // The wheels that this CPython can install, best first.
+  [[nodiscard]] python::Tags wheel_tags(const Version& python, const Version& glibc) const;
+  // Nothing for "any", and for a system that CUDA does not run on.
+  static std::optional<Platform> of_wheel(const python::Tag& tag);
 };
 
 inline constexpr Platform kLinux{};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 

@@ -75,8 +75,7 @@ Strings ceilings(const Candidate& candidate, const Order& order, const Context& 
 
 // In one list, a limit also installs its package, and binds the user's packages too.
 Strings ceilings_to_list(const Choice& choice, const Order& order, const Context& context) {
-  const auto environment =
-      python::marker_environment(choice.toolchain.python, context.machine.host.is_windows());
+  const auto environment = context.machine.host.platform().markers(choice.toolchain.python);
   Strings lines = order.others.empty() ? order.ceilings : Strings();
   std::erase_if(lines, [&](const std::string& line) {
     return std::ranges::none_of(

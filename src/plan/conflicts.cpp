@@ -100,7 +100,7 @@ class PinCheck {
   }
 
   [[nodiscard]] bool holds(const python::Requirement& need, const Version& python) const {
-    const auto environment = python::marker_environment(python, build_.platform.is_windows());
+    const auto environment = build_.platform.markers(python);
     const Pin* own = request_.pin(build_.package->name);
     return need.applies(environment) ||
            (own != nullptr && std::ranges::any_of(own->extras, [&](const std::string& extra) {

@@ -220,7 +220,7 @@ class SpecReader {
       }
       request_.wheel_path = line.path;
     }
-    if (const Version& python = line.wheel->python; python.known()) {
+    if (const Version python = python::sole_python(line.wheel->tags); python.known()) {
       if (!request_.pythons.empty() && !has(request_.pythons, python)) {
         return fail("its wheel is for Python {}, and {}", python, request_.why_these_pythons);
       }

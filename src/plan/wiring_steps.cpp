@@ -137,7 +137,7 @@ void add_tool_links(const Choice& choice, std::vector<Step>& steps) {
     const Package* package = candidate.ptxas_package;
     link(fmt::format("Give XLA, {}'s compiler, its assembler: ptxas {}",
                      candidate.release().build.name(), ptxas->version),
-         program_name("bin/ptxas", candidate.release().build.platform.is_windows()), package,
+         candidate.release().build.platform.program("bin/ptxas"), package,
          package != nullptr ? package->ptxas : ptxas->path);
   }
   // The first is the toolkit's own, where there is one. For Windows, pip's alone was measured.

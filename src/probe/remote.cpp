@@ -179,7 +179,7 @@ Result<Gathering> gather_by_ssh(const Strings& hosts, const RemoteOptions& optio
       nodes.push_back({host,
                        {.argv = {"ssh", "-T", "-oBatchMode=yes", "-oControlMaster=no",
                                  fmt::format("-oConnectTimeout={}", whole_seconds(options)), "--",
-                                 host, shell_command(probe_command(options), false)},
+                                 host, shell_command(probe_command(options), Shell::posix)},
                         .input = os::own_executable()}});
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "python/requirement.hpp"
+#include "python/wheel_name.hpp"
 
 namespace gpuready::project {
 

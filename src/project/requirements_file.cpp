@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "base/secrets.hpp"

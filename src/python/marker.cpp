@@ -31,20 +31,13 @@ bool holds_a_version(const std::string& variable) {
 
 }  // namespace
 
-MarkerEnvironment marker_environment(const Version& python, bool windows,
-                                     const std::string& architecture) {
+MarkerEnvironment cpython_markers(const Version& python) {
   const std::string full = fmt::format("{}.{}", python.series(), python.part(2));
-  const std::string machine = architecture.empty() ? "x86_64" : architecture;
-  const char* on_linux = python.major() == 2 ? "linux2" : "linux";
   return {{"python_version", python.series().str()},
           {"python_full_version", full},
           {"implementation_version", full},
           {"implementation_name", "cpython"},
           {"platform_python_implementation", "CPython"},
-          {"os_name", windows ? "nt" : "posix"},
-          {"sys_platform", windows ? "win32" : on_linux},
-          {"platform_system", windows ? "Windows" : "Linux"},
-          {"platform_machine", windows && machine == "x86_64" ? "AMD64" : machine},
           {"extra", ""}};
 }
 

@@ -11,9 +11,8 @@ namespace gpuready::python {
 // A variable that is absent is not known.
 using MarkerEnvironment = std::map<std::string, std::string>;
 
-// Of CPython, with no extra. `architecture` is as uname gives it; empty for x86-64.
-MarkerEnvironment marker_environment(const Version& python, bool windows = false,
-                                     const std::string& architecture = "");
+// Those that CPython settles on any system, with no extra. `Platform::markers` has them all.
+MarkerEnvironment cpython_markers(const Version& python);
 
 // The empty one always holds.
 class Marker {

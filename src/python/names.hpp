@@ -6,10 +6,10 @@
 
 namespace gpuready {
 
-// "Keras_Preprocessing" is "keras-preprocessing".
+// "Typing_Extensions" is "typing-extensions".
 std::string normal_package_name(std::string_view name);
 
-// "torch==2.6.0" for "torch==2.6.0+cu126".
+// "name==2.6.0" for "name==2.6.0+cu126".
 std::string without_label(const std::string& requirement);
 
 }  // namespace gpuready

@@ -64,16 +64,4 @@ bool Requirement::applies(MarkerEnvironment environment, const std::string& extr
   return marker.holds(environment).value_or(false);
 }
 
-Result<WheelName> WheelName::parse(const std::string& file) {
-  const auto groups =
-      match_groups(file, R"(^([\w.]+)-([^-]+)(?:-\d[^-]*)?-([^-]+)-([^-]+)-[^-]+\.whl$)");
-  const auto version = groups ? PackageVersion::parse((*groups)[1]) : std::nullopt;
-  if (!groups || !version) {
-    return fail("{} is not named as a wheel must be: NAME-VERSION-PYTHON-ABI-PLATFORM.whl", file);
-  }
-  const auto python = match_groups((*groups)[2], R"(^cp(\d)(\d+)$)");
-  return WheelName{normal_package_name((*groups)[0]), *version,
-                   python && (*groups)[3] != "abi3" ? Version(join(*python, ".")) : Version()};
-}
-
 }  // namespace gpuready::python

@@ -21,13 +21,4 @@ struct Requirement {
   [[nodiscard]] bool applies(MarkerEnvironment environment, const std::string& extra = "") const;
 };
 
-// What the name of a wheel's file says (PEP 427).
-struct WheelName {
-  std::string name;  // normalised
-  PackageVersion version;
-  Version python;  // not known unless it is for one alone
-
-  static Result<WheelName> parse(const std::string& file);
-};
-
 }  // namespace gpuready::python

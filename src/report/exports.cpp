@@ -52,7 +52,7 @@ Strings requirement_lines(const Plan& plan) {
   Strings lines;
   for (const auto& argument : plan.pip_arguments) {
     if (!lines.empty() && lines.back() == "-r") {
-      lines.back() += " " + printable(shell_quote(argument, false));
+      lines.back() += " " + printable(shell_quote(argument, Shell::posix));
     } else {
       lines.push_back(printable(argument));
     }

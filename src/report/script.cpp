@@ -130,7 +130,7 @@ fi
 constexpr const char* kJobs = "--jobs=\"$jobs\"";
 
 std::string for_sh(std::string_view word) {
-  return shell_quote(word, false);
+  return shell_quote(word, Shell::posix);
 }
 
 bool is_kernel(const Step& step) {
@@ -373,7 +373,8 @@ class Script {
     }
     text_ += command(argv) + "\n";
     if (!step.undo.empty()) {
-      text_ += fmt::format("# To undo that: sudo {}\n", printable(shell_command(step.undo, false)));
+      text_ += fmt::format("# To undo that: sudo {}\n",
+                           printable(shell_command(step.undo, Shell::posix)));
     }
   }
 

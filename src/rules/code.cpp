@@ -107,9 +107,9 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
   if (!partly) {
     finding.evidence = {holds(stack.build)};
     if (!stack.environment.variables.contains("CUDA_CACHE_MAXSIZE")) {
-      finding.fix = {"Let the driver keep all that it compiles:",
-                     "$ " + set_command("CUDA_CACHE_MAXSIZE", "4294967296",
-                                        stack.build.platform.is_windows())};
+      finding.fix = {
+          "Let the driver keep all that it compiles:",
+          "$ " + set_command("CUDA_CACHE_MAXSIZE", "4294967296", stack.build.platform.shell())};
     }
   }
   return finding;

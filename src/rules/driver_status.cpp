@@ -110,7 +110,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
             "not take this program.",
         .fix = {"Its server may be down, full, or another user's. Wait for its other clients, or "
                 "ask whoever runs nvidia-cuda-mps-control. If you did not mean to use it:",
-                "$ " + unset_command("CUDA_MPS_PIPE_DIRECTORY", false)}};
+                "$ " + unset_command("CUDA_MPS_PIPE_DIRECTORY", Shell::posix)}};
   }
   switch (status) {
     case kOutOfMemory:
@@ -184,8 +184,8 @@ Finding jit_switched_off(const Host& host) {
   return {.cause = Cause::jit_disabled,
           .subject = "CUDA_DISABLE_PTX_JIT",
           .summary = "A setting forbids the driver to compile PTX, which these kernels need.",
-          .fix = {"$ " + unset_command("CUDA_DISABLE_PTX_JIT", host.is_windows()),
-                  "$ " + unset_command("CUDA_DISABLE_JIT", host.is_windows())}};
+          .fix = {"$ " + unset_command("CUDA_DISABLE_PTX_JIT", host.platform().shell()),
+                  "$ " + unset_command("CUDA_DISABLE_JIT", host.platform().shell())}};
 }
 
 }  // namespace gpuready::rules

@@ -31,7 +31,7 @@ bool has_no_instance(const MigCard& card) {
 }
 
 Finding idle_card(const MigCard& card, const Host& host) {
-  const std::string command = "$ sudo nvidia-smi -i " + shell_quote(card.uuid, false);
+  const std::string command = "$ sudo nvidia-smi -i " + shell_quote(card.uuid, Shell::posix);
   Finding finding{
       .cause = Cause::mig_has_no_instance,
       .subject = "MIG",
@@ -156,7 +156,7 @@ Finding why_all_are_hidden(const Machine& machine, const std::string& setting) {
   const DeviceChoice choice = read_device_choice(machine, setting);
   Finding finding{.cause = Cause::wrong_device_selected,
                   .summary = "CUDA_VISIBLE_DEVICES hides every GPU.",
-                  .fix = {"$ " + unset_command(kVisibleDevices, host.is_windows())}};
+                  .fix = {"$ " + unset_command(kVisibleDevices, host.platform().shell())}};
   // In a job, the GPUs that it hides may be other people's.
   if (!host.job.empty() && (setting.empty() || setting == "NoDevFiles")) {
     finding = job_has_none(host);
@@ -168,7 +168,7 @@ Finding why_all_are_hidden(const Machine& machine, const std::string& setting) {
     }
     if (const std::string once = join(entries, ",");
         !read_device_choice(machine, once).gpus.empty()) {
-      finding.fix = {"$ " + set_command(kVisibleDevices, once, host.is_windows())};
+      finding.fix = {"$ " + set_command(kVisibleDevices, once, host.platform().shell())};
     }
   } else if (!host.job.empty()) {
     finding.fix = {"The scheduler sets it for a job. Take out whatever changes it after that."};

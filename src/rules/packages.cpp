@@ -104,7 +104,7 @@ void judge_platform(const Stack& stack, Findings& findings) {
                                 python.path, python.version.series()),
          .evidence = path.empty() ? Strings() : Strings{"it is imported from " + path},
          .fix = {stack.environment.variables.contains("PYTHONPATH")
-                     ? "$ " + unset_command("PYTHONPATH", build.platform.is_windows())
+                     ? "$ " + unset_command("PYTHONPATH", build.platform.shell())
                      : "$ " + setup_elsewhere(build.package->name)},
          .keeps_gpu_unlisted = true});
   }

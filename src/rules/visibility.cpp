@@ -67,7 +67,7 @@ void judge_small(const Stack& stack, const std::vector<size_t>& visible, Finding
                            gpu.name, gpu.multiprocessors, least),
            .fix = {"$ " + set_command("TF_MIN_GPU_MULTIPROCESSOR_COUNT",
                                       std::to_string(gpu.multiprocessors),
-                                      stack.build.platform.is_windows())},
+                                      stack.build.platform.shell())},
            .gpu = index,
            .keeps_gpu_unlisted = true});
     }
@@ -84,13 +84,12 @@ void judge_visibility(const Stack& stack, const std::vector<size_t>& visible, Fi
   if (const auto setting = stack.environment.variables.find("JAX_PLATFORMS");
       stack.build.package->name == kJax && setting != stack.environment.variables.end() &&
       !setting->second.empty() && !matches(setting->second, "^(cuda|gpu)")) {
-    findings.push_back(
-        {.cause = Cause::wrong_device_selected,
-         .subject = setting->first,
-         .summary =
-             fmt::format("JAX_PLATFORMS has JAX choose \"{}\" over the GPU.", setting->second),
-         .fix = {"$ " + unset_command(setting->first, stack.build.platform.is_windows())},
-         .keeps_gpu_unlisted = true});
+    findings.push_back({.cause = Cause::wrong_device_selected,
+                        .subject = setting->first,
+                        .summary = fmt::format("JAX_PLATFORMS has JAX choose \"{}\" over the GPU.",
+                                               setting->second),
+                        .fix = {"$ " + unset_command(setting->first, stack.build.platform.shell())},
+                        .keeps_gpu_unlisted = true});
   }
 }
 

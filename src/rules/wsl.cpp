@@ -29,7 +29,7 @@ Strings remove_linux_driver(const Machine& machine, const std::string& path) {
   return {
       "Under WSL2 the driver is Windows'. Remove the Linux one, and take CUDA from "
       "cuda-toolkit-* packages alone. This names the package:",
-      by_rpm ? "$ rpm -qf " + shell_quote(path, false) : "$ dpkg -S libcuda.so.1"};
+      by_rpm ? "$ rpm -qf " + shell_quote(path, Shell::posix) : "$ dpkg -S libcuda.so.1"};
 }
 
 Finding hidden_driver(const Machine& machine, const std::string& path) {

@@ -159,7 +159,7 @@ void judge_tuning_ptxas(const Stack& stack, Findings& findings) {
               ? replace_as_administrator(stack)
               : Strings{"$ sudo " + shell_command({"cp", "--backup", "--remove-destination",
                                                    environment.ptxas->path, own->path},
-                                                  false)};
+                                                  Shell::posix)};
       findings.push_back(std::move(*finding));
       return;
     }

@@ -6,6 +6,7 @@
 
 #include "archive/package.hpp"
 #include "base/bytes.hpp"
+#include "base/encoding.hpp"
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "os/files.hpp"

@@ -125,9 +125,7 @@ std::vector<Reading> readings_of(const Requirements& requirements, const Host& h
   const auto latest = [](const Version& it) {
     return Version(fmt::format("{}.{}", it.series(), kLatestPatch));
   };
-  const auto environment = [&](const Version& it) {
-    return python::marker_environment(it, host.is_windows(), host.architecture);
-  };
+  const auto environment = [&](const Version& it) { return host.platform().markers(it); };
   const auto lines = requirements.lines();
   const auto answers = [&](const Version& version) {
     const auto values = environment(version);

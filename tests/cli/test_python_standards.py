@@ -1,4 +1,4 @@
-"""Seeded random versions, conditions, markers and files, refereed by `packaging` and by pip."""
+"""Seeded random versions, markers, tags and files, refereed by `packaging` and by pip."""
 
 import json
 import subprocess
@@ -8,10 +8,11 @@ from random import Random
 from typing import Any
 
 import pytest
+from packaging import _manylinux, tags
 from packaging.markers import Marker, UndefinedComparison
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 from pip._internal.req.constructors import install_req_from_parsed_requirement
 from pip._internal.req.req_file import parse_requirements
@@ -150,6 +151,63 @@ def test_markers_hold_alike() -> None:
         lambda text, environment: Marker(text).evaluate(environment),
     )
     assert min(answers.count(it) for it in (True, False)) > 1000
+
+
+def wheel_name(rng: Random) -> str:
+    def some(*choices: str) -> str:
+        return ".".join(rng.sample(choices, rng.choice([1, 1, 2, 3]))) + sometimes(rng, 0.02, ".")
+
+    return (
+        rng.choice(["torch", "Foo_Bar", "a.b"])
+        + f"-{version(rng)}"
+        + sometimes(rng, 0.2, "-1", "-2b", "-x")
+        + f"-{some('py2', 'py3', 'cp39', 'CP312', 'pp310', 'cp27', 'cp313', '39')}"
+        + sometimes(rng, 0.97, f"-{some('none', 'abi3', 'cp39', 'cp27mu')}")
+        + f"-{some('any', 'manylinux_2_28_x86_64', 'manylinux2014_aarch64', 'win_AMD64')}"
+        + rng.choice([".whl"] * 30 + [".zip"])
+    )
+
+
+def test_wheel_names_give_the_same_tags() -> None:
+    rng = Random(7)
+    names = [wheel_name(rng) for _ in range(4000)]
+    answers = ours([["wheel", it] for it in names])
+    for text, answer in zip(names, answers, strict=True):
+        try:
+            name, release, _, its_tags = parse_wheel_filename(text)
+        except ValueError:
+            assert answer is None, text
+            continue
+        assert answer, text
+        assert (*answer[:2], set(answer[2])) == (name, str(release), set(map(str, its_tags))), text
+    assert 1000 < answers.count(None) < 3000
+
+
+def test_a_python_accepts_the_same_tags_in_the_same_order(monkeypatch: pytest.MonkeyPatch) -> None:
+    def accepted(platform: str, python: str, glibc: str) -> list[str]:
+        """`packaging` answers for the Python that runs it, so it is told of another."""
+        windows = platform.startswith("win")
+        build = {"Py_DEBUG": 0, "Py_UNICODE_SIZE": 2 if windows else 4}
+        monkeypatch.setattr(tags, "_get_config_var", lambda name, *_: build.get(name))
+        monkeypatch.setattr(tags.sysconfig, "get_platform", lambda: platform)
+        monkeypatch.setattr(_manylinux, "_get_glibc_version", lambda: Version(glibc).release)
+        platforms = [platform] if windows else list(tags._linux_platforms(is_32bit=False))
+        release, own = Version(python).release, "cp" + python.replace(".", "")
+        return [
+            *map(str, tags.cpython_tags(release, None, platforms)),
+            *map(str, tags.compatible_tags(release, own, platforms)),
+        ]
+
+    rng = Random(8)
+    platforms = ["linux_x86_64", "linux_aarch64", "win_amd64", "win_arm64"]
+    pythons = ["2.7", *(f"3.{it}" for it in range(1, 17))]
+    agree(
+        [
+            ["tags", rng.choice(platforms), rng.choice(pythons), f"2.{rng.randint(3, 44)}"]
+            for _ in range(200)
+        ],
+        accepted,
+    )
 
 
 def comparable(name: str, extras: Any, versions: object, condition: object) -> list[Any]:

@@ -7,6 +7,7 @@
 
 #include "archive/tar.hpp"
 #include "base/bytes.hpp"
+#include "base/encoding.hpp"
 #include "binary/ld_cache.hpp"
 #include "binary/pe.hpp"
 #include "binary/ptx.hpp"
@@ -137,7 +138,7 @@ void fuzz_tar(std::string_view bytes) {
 void fuzz_specs(std::string_view text) {
   const Strings lines = split(text, '\n');
   const Version version(lines.back());
-  const auto environment = python::marker_environment(version);
+  const auto environment = kLinux.markers(version);
   if (const auto requirement = python::Requirement::parse(lines.front())) {
     const python::Specifiers& versions = requirement->versions;
     require(python::Specifiers::parse(versions.str()).value().allows(lines.back()) ==

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "model/platform.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
 #include "project/requirements_file.hpp"
@@ -24,6 +25,24 @@ json order_of(const std::string& first, const std::string& second) {
   const auto left = python::PackageVersion::parse(first);
   const auto right = python::PackageVersion::parse(second);
   return left && right ? json::array({left->str(), *left < *right, *left == *right}) : json();
+}
+
+json spelt(const python::Tags& tags) {
+  json texts = json::array();
+  for (const python::Tag& tag : tags) {
+    texts.push_back(tag.str());
+  }
+  return texts;
+}
+
+json described_wheel(const python::WheelName& wheel) {
+  return json::array({wheel.name, wheel.version.str(), spelt(wheel.tags)});
+}
+
+json accepted_tags(const std::string& platform_tag, const std::string& python,
+                   const std::string& glibc) {
+  const auto platform = Platform::of_wheel({.platform = platform_tag});
+  return platform ? spelt(platform->wheel_tags(Version(python), Version(glibc))) : json();
 }
 
 json lines_of(const std::string& path) {
@@ -54,6 +73,12 @@ json answer(const json& question) {
   }
   if (kind == "file") {
     return lines_of(text);
+  }
+  if (kind == "wheel") {
+    return python::WheelName::parse(text).map(described_wheel).value_or(json());
+  }
+  if (kind == "tags") {
+    return accepted_tags(text, question.at(2), question.at(3));
   }
   if (kind == "requirement") {
     return python::Requirement::parse(text).map(described).value_or(json());

@@ -1,3 +1,4 @@
+#include "base/encoding.hpp"
 #include "base/path.hpp"
 #include "base/shell.hpp"
 #include "support.hpp"
@@ -81,11 +82,26 @@ TEST(Text, Utf16IsKnownByItsMark) {
   EXPECT_EQ(decoded_text("\xef\xbb\xbfz"), "z");
 }
 
+TEST(Text, Utf16MayBeCutAnywhere) {
+  for (const std::string_view bytes : {std::string_view("\xff\xfe\x3d\xd8\0\xde\x16\x04z\0", 10),
+                                       std::string_view("\xfe\xff\xd8\x3d\xde\0\x04\x16\0z", 10)}) {
+    for (size_t step = 1; step < bytes.size(); ++step) {
+      TextDecoder decoder;
+      std::string text(decoder.feed(bytes.substr(0, 2)));
+      for (size_t at = 2; at < bytes.size(); at += step) {
+        text += decoder.feed(bytes.substr(at, step));
+      }
+      EXPECT_EQ(text, "😀Жz") << step;
+    }
+  }
+}
+
 TEST(Shell, ArgumentsCanBeReadBack) {
   const Strings words{"--flag", "a b", "it's", "numpy<2,>=1", "$x ‘y’", "C:/é/x"};
   EXPECT_EQ(shell_words(shell_command(words)), words);
-  EXPECT_EQ(shell_command({"C:/My env/python.exe", "-m", "pip", "numpy<2", "$it's"}, true),
-            R"(& "C:/My env/python.exe" -m pip "numpy<2" '$it''s')");
+  EXPECT_EQ(
+      shell_command({"C:/My env/python.exe", "-m", "pip", "numpy<2", "$it's"}, Shell::powershell),
+      R"(& "C:/My env/python.exe" -m pip "numpy<2" '$it''s')");
 }
 
 }  // namespace

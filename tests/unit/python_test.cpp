@@ -1,6 +1,7 @@
 // What src/python adds to the standards. tests/cli holds the rest to Python's own libraries.
 
 #include "facts/dependencies.hpp"
+#include "model/platform.hpp"
 #include "packages/hooks.hpp"
 #include "python/requirement.hpp"
 #include "support.hpp"
@@ -9,18 +10,18 @@ namespace gpuready {
 namespace {
 
 TEST(Requirement, AppliesByPythonSystemAndExtra) {
-  const auto applies = [](const std::string& marker, const char* version, bool windows = false,
-                          const std::string& extra = "") {
+  const auto applies = [](const std::string& marker, const char* version,
+                          Platform platform = kLinux, const std::string& extra = "") {
     return value(python::Requirement::parse("x; " + marker))
-        .applies(python::marker_environment(Version(version), windows), extra);
+        .applies(platform.markers(Version(version)), extra);
   };
   EXPECT_TRUE(applies("python_version >= '3.12'", "3.12.1"));
   EXPECT_FALSE(applies("python_version >= '3.12'", "3.9.18"));
   EXPECT_TRUE(applies("python_full_version < '3.11.3'", "3.11.2"));
-  EXPECT_TRUE(applies("platform_machine == 'AMD64' and sys_platform == 'win32'", "3.11", true));
+  EXPECT_TRUE(applies("platform_machine == 'AMD64' and sys_platform == 'win32'", "3.11", kWindows));
   EXPECT_FALSE(applies("platform_machine == 'x86_64' and extra == 'and-cuda'", "3.11"));
   EXPECT_TRUE(
-      applies("platform_machine == 'x86_64' and extra == 'and-cuda'", "3.11", false, "and-cuda"));
+      applies("platform_machine == 'x86_64' and extra == 'and-cuda'", "3.11", kLinux, "and-cuda"));
   EXPECT_TRUE(applies("platform_release > '5' or os_name == 'posix'", "3.11"));
 }
 
