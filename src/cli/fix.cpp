@@ -156,7 +156,7 @@ class Fixer {
       const Step& step = repair.steps[index];
       page.item(fmt::format("  {}. ", index + 1), step.why);
       if (arguments_.verbose) {
-        page.line(step.argv.empty() ? step.path : "$ " + shell_command(step.argv), 5);
+        page.line(step.argv().empty() ? step.path() : "$ " + shell_command(step.argv()), 5);
       }
     }
     page.gap();

@@ -23,11 +23,11 @@ std::string why_blocked(const Plan& plan, const Arguments& arguments) {
   }
   for (const Step& step : plan.steps) {
     const bool skipped = step.needs_root && !wish.allow_root;
-    if (step.blocks_install && (step.kind == Step::Kind::manual || skipped)) {
+    if (step.blocks_install && (step.is<action::Manual>() || skipped)) {
       return skipped ? "The steps marked as root run only with --allow-root."
                      : "Do the step marked for you, then run this again.";
     }
-    if (step.kind == Step::Kind::download && !skipped &&
+    if (step.is<action::Download>() && !skipped &&
         os::find_on_path(os::environment(), "curl").empty()) {
       return "Install curl, which gpuready downloads with, then run this again.";
     }

@@ -17,7 +17,7 @@ struct Undoing {
 Undoing release_held_packages(const std::vector<Step>& steps, const std::string& prefix,
                               const Arguments& arguments) {
   for (const Step& step : steps) {
-    os::print_err(fmt::format("sudo {}\n", printable(shell_command(step.argv))));
+    os::print_err(fmt::format("sudo {}\n", printable(shell_command(step.argv()))));
   }
   if (arguments.dry_run) {
     return {"dry-run", Exit::fine, kEndOfDryRun};

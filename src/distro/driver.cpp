@@ -72,19 +72,20 @@ std::vector<DriverOffer> offers_for(const Machine& machine, const facts::Facts& 
 }
 
 Step by_hand(const std::string& name, const Host& host, const facts::Facts& facts) {
-  Step step{.kind = Step::Kind::manual, .why = "Install " + name};
+  Step step{"Install " + name, action::Manual()};
+  Strings& instructions = step.get<action::Manual>().instructions;
   if (!host.has_kernel_module()) {
     step.why += host.wsl ? " in Windows" : "";
-    step.instructions = {"It is at " + facts.windows_drivers};
+    instructions = {"It is at " + facts.windows_drivers};
     if (host.wsl) {
-      step.instructions.emplace_back(
+      instructions.emplace_back(
           "Then run `wsl --shutdown` there. Do not install a Linux driver inside WSL.");
     }
   } else if (!host.container.empty()) {
     step.why += " on the host";
-    step.instructions = {"Then reboot the host."};
+    instructions = {"Then reboot the host."};
   } else {
-    step.instructions = {
+    instructions = {
         "gpuready knows no package of it for this system. Use the distribution's if it has one, "
         "else NVIDIA's installer. Either needs the kernel's headers."};
   }
@@ -109,9 +110,8 @@ Step install_headers(const facts::System& system, const Host& host) {
   *devel += named ? "-" + kernel : "-$(uname -r)";
   const Step step = install(system, specs, why);
   return named ? step
-               : Step{.kind = Step::Kind::manual,
-                      .why = "Install the running kernel's headers",
-                      .instructions = {"$ sudo " + join(step.argv, " ")}};
+               : Step{"Install the running kernel's headers",
+                      action::Manual{{"$ sudo " + join(step.argv(), " ")}}};
 }
 
 std::vector<Step> package_steps(const DriverOffer& offer, const facts::System& system,
@@ -169,10 +169,9 @@ std::vector<Step> driver_steps(const DriverOffer& offer, const Machine& machine,
       append(steps, add_nvidia_repository(*system, facts, folder));
     } else {
       if (system->family == "debian") {
-        steps.push_back({.kind = Step::Kind::manual,
-                         .why = "Enable Debian's contrib and non-free components",
-                         .instructions = {"Add them after `main` in Debian's entries under "
-                                          "/etc/apt, and from Debian 12 also non-free-firmware."}});
+        steps.push_back({"Enable Debian's contrib and non-free components",
+                         action::Manual{{"Add them after `main` in Debian's entries under "
+                                         "/etc/apt, and from Debian 12 also non-free-firmware."}}});
       }
       steps.push_back(refresh_lists());
     }
@@ -197,18 +196,20 @@ std::optional<Step> reboot_step(const Machine& machine, const facts::Facts& fact
   if (host.wsl || !host.container.empty()) {
     return std::nullopt;
   }
-  Step step{.kind = Step::Kind::manual, .why = "Reboot, to load the driver", .for_driver = true};
+  Strings instructions;
   if (!host.is_windows() && (host.secure_boot || machine.driver.described)) {
     const facts::System* system = facts.system(host);
-    step.instructions = {fmt::format(
+    instructions = {fmt::format(
         "{}, so the module's key must be enrolled first, and confirmed during the reboot{}",
         host.secure_boot ? "Secure Boot is on" : "Secure Boot may be on (mokutil --sb-state)",
         system == nullptr || system->module_key.empty() ? "." : ":")};
     if (system != nullptr && !system->module_key.empty()) {
-      step.instructions.push_back("$ sudo mokutil --import " + system->module_key);
+      instructions.push_back("$ sudo mokutil --import " + system->module_key);
     }
   }
-  return step;
+  return Step{.why = "Reboot, to load the driver",
+              .action = action::Manual{instructions},
+              .for_driver = true};
 }
 
 }  // namespace gpuready::distro

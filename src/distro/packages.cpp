@@ -22,7 +22,7 @@ std::string name_in(const std::string& spec) {
 }  // namespace
 
 Step as_root(std::string why, Strings argv) {
-  return {.why = std::move(why), .argv = std::move(argv), .needs_root = true};
+  return {.why = std::move(why), .action = action::Run{std::move(argv)}, .needs_root = true};
 }
 
 Step refresh_lists() {
@@ -42,10 +42,8 @@ std::vector<Step> add_nvidia_repository(const facts::System& system, const facts
             as_root(why, argv)};
   }
   const std::string file = join_path(folder, facts.keyring);
-  return {{.kind = Step::Kind::download,
-           .why = "Download the key of NVIDIA's repository, for which no checksum is known",
-           .path = file,
-           .url = join_path(address, facts.keyring),
+  return {{.why = "Download the key of NVIDIA's repository, for which no checksum is known",
+           .action = action::Download{file, join_path(address, facts.keyring)},
            .needs_root = true},
           as_root(why, {"dpkg", "--install", file}),
           refresh_lists()};
@@ -61,20 +59,19 @@ Step install(const facts::System& system, const Strings& specs, std::string why)
 std::vector<Step> hold(const facts::System& system, const Strings& specs) {
   const std::string tool = rpm_tool(system);
   std::vector<Step> steps;
-  Step step = as_root("Hold them against upgrades", {"apt-mark", "hold"});
-  step.undo = {"apt-mark", "unhold"};
+  action::Run run{.argv = {"apt-mark", "hold"}, .undo = {"apt-mark", "unhold"}};
   if (!uses_apt(system)) {
     steps.push_back(install(
         system, {tool == "yum" ? "yum-plugin-versionlock" : "python3-dnf-plugin-versionlock"},
         "Install the tool that holds packages"));
-    step.argv = {tool, "versionlock", "add"};
-    step.undo = {tool, "versionlock", "delete"};
+    run.argv = {tool, "versionlock", "add"};
+    run.undo = {tool, "versionlock", "delete"};
   }
   for (const auto& spec : specs) {
-    step.argv.push_back(name_in(spec));
-    step.undo.push_back(name_in(spec));
+    run.argv.push_back(name_in(spec));
+    run.undo.push_back(name_in(spec));
   }
-  steps.push_back(std::move(step));
+  steps.push_back({.why = "Hold them against upgrades", .action = run, .needs_root = true});
   return steps;
 }
 

@@ -12,14 +12,14 @@
 namespace gpuready::execute {
 namespace {
 
-Result<os::Command> command_of(const Step& step) {
-  os::Command command{step.argv, {step.env.begin(), step.env.end()}, step.directory};
+Result<os::Command> command_of(const action::Run& run) {
+  os::Command command{run.argv, {run.env.begin(), run.env.end()}, run.directory};
   for (auto& argument : command.argv) {
     if (is_wheel_pattern(argument)) {
       TRY_ASSIGN(argument, find_wheel(argument));
     }
   }
-  for (const auto& name : step.unset) {
+  for (const auto& name : run.unset) {
     command.env[name] = std::nullopt;
   }
   return command;
@@ -49,10 +49,13 @@ Result<Builder> Builder::open(const Plan& plan) {
 }
 
 bool Builder::has_done(const Step& step) const {
+  const auto* program = step.as<action::Run>();
+  if (program == nullptr || program->makes.empty()) {
+    return false;
+  }
   const auto& made = journal_.history().made;
-  const auto maker = made.find(step.makes);
-  return !step.makes.empty() && maker != made.end() && maker->second == step_key(step) &&
-         os::exists(step.makes);
+  const auto maker = made.find(program->makes);
+  return maker != made.end() && maker->second == step_key(step) && os::exists(program->makes);
 }
 
 std::optional<StepFailure> Builder::run(const Step& step, const Output& output) {
@@ -69,7 +72,7 @@ std::optional<StepFailure> Builder::run(const Step& step, const Output& output) 
 Result<> Builder::run_in_journal(const Step& step, const Output& output, StepFailure& failure) {
   TRY(journal_.record({{"event", "begin"}, {"step", step}}));
   TRY(log_.append(fmt::format("\n== {}\n", without_secrets(step.why))));
-  if (step.kind == Step::Kind::run && !step.needs_root) {
+  if (step.is<action::Run>() && !step.needs_root) {
     TRY(run_program(step, output, failure));
   } else {
     TRY(run_step(step, workshop_.folder, [&](const auto& path) { return make_room(step, path); }));
@@ -78,7 +81,7 @@ Result<> Builder::run_in_journal(const Step& step, const Output& output, StepFai
 }
 
 Result<> Builder::make_room(const Step& step, const std::string& path) {
-  if (step.kind == Step::Kind::edit) {  // a kill must never leave a tree without the file
+  if (step.is<action::Edit>()) {  // a kill must never leave a tree without the file
     return journal_.keep_copy(path);
   }
   if (os::exists(path) || os::link_target(path)) {
@@ -88,15 +91,16 @@ Result<> Builder::make_room(const Step& step, const std::string& path) {
 }
 
 Result<> Builder::run_program(const Step& step, const Output& output, StepFailure& failure) {
-  if (!step.overwrites.empty()) {  // which also keeps a stale one from passing for new
-    TRY(make_room(step, step.overwrites));
+  const auto& program = std::get<action::Run>(step.action);
+  if (!program.overwrites.empty()) {  // which also keeps a stale one from passing for new
+    TRY(make_room(step, program.overwrites));
   }
-  if (!step.path.empty()) {
-    TRY(os::make_directories(step.path));
+  if (!program.path.empty()) {
+    TRY(os::make_directories(program.path));
   }
-  TRY_ASSIGN(const os::Command command, command_of(step));
+  TRY_ASSIGN(const os::Command command, command_of(program));
   std::string settings;
-  for (const auto& [name, value] : step.env) {
+  for (const auto& [name, value] : program.env) {
     settings += fmt::format("{}={} ", name, shell_quote(value));
   }
   TRY(log_.append(without_secrets(fmt::format("$ {}{}\n", settings, shell_command(command.argv)))));

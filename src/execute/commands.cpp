@@ -45,16 +45,16 @@ os::Outcome run_showing_output(const os::Command& command, bool is_installer) {
 
 }  // namespace
 
-Result<> run_command(const Step& step, const std::string& prefix) {
+Result<> run_command(const action::Run& run, bool as_root, const std::string& prefix) {
   const std::string scratch = join_path(join_path(prefix, kJournalFolder), "tmp");
   TRY(os::make_directories(scratch));
-  if (!step.path.empty()) {
-    TRY(os::make_directories(step.path));
+  if (!run.path.empty()) {
+    TRY(os::make_directories(run.path));
   }
-  Strings argv = step.needs_root && !os::is_root() ? Strings{"sudo"} : Strings();
-  append(argv, step.argv);
+  Strings argv = as_root && !os::is_root() ? Strings{"sudo"} : Strings();
+  append(argv, run.argv);
   const os::Outcome outcome =
-      run_showing_output({argv, {step.env.begin(), step.env.end()}}, !step.installs_into.empty());
+      run_showing_output({argv, {run.env.begin(), run.env.end()}}, !run.installs_into.empty());
   const bool full = os::free_space(prefix).value_or(kAlmostFull) < kAlmostFull;
   TRY(os::remove_tree(scratch));
   if (os::interruption_noted()) {
@@ -67,26 +67,26 @@ Result<> run_command(const Step& step, const std::string& prefix) {
   return {};
 }
 
-Result<> run_download(const Step& step, const std::string& prefix) {
-  if (!step.sha256.empty() && os::is_file(step.path) && sha256_of(step.path) == step.sha256) {
+Result<> run_download(const action::Download& file, const std::string& prefix) {
+  if (!file.sha256.empty() && os::is_file(file.path) && sha256_of(file.path) == file.sha256) {
     return {};
   }
-  const std::string partial = step.path + ".part";
-  const auto fetched = run_command(
-      {.argv = download_command(step, partial), .path = parent_path(step.path)}, prefix);
+  const std::string partial = file.path + ".part";
+  const auto fetched =
+      run_command({.argv = file.command(partial), .path = parent_path(file.path)}, false, prefix);
   if (!fetched) {
     return fail("{}. It was fetching {}: check the network and https_proxy{}",
-                fetched.error().message, step.url,
-                step.sha256.empty() ? "" : ", or put that file at " + step.path + " yourself");
+                fetched.error().message, file.url,
+                file.sha256.empty() ? "" : ", or put that file at " + file.path + " yourself");
   }
-  if (!step.sha256.empty()) {
+  if (!file.sha256.empty()) {
     TRY_ASSIGN(const std::string sum, sha256_of(partial));
-    if (sum != step.sha256) {
+    if (sum != file.sha256) {
       TRY(os::remove_tree(partial));
-      return fail("{} has the SHA-256 {}, and should have {}", step.url, sum, step.sha256);
+      return fail("{} has the SHA-256 {}, and should have {}", file.url, sum, file.sha256);
     }
   }
-  return os::move_path(partial, step.path);
+  return os::move_path(partial, file.path);
 }
 
 }  // namespace gpuready::execute

@@ -6,10 +6,10 @@
 
 namespace gpuready::execute {
 
-// Through sudo, if it needs root and we are not.
-Result<> run_command(const Step& step, const std::string& prefix);
+// With `as_root`, through sudo unless we are root.
+Result<> run_command(const action::Run& run, bool as_root, const std::string& prefix);
 
 // The file appears only once it is whole and has its checksum.
-Result<> run_download(const Step& step, const std::string& prefix);
+Result<> run_download(const action::Download& file, const std::string& prefix);
 
 }  // namespace gpuready::execute

@@ -30,8 +30,7 @@ std::vector<Step> remaining_steps(const Plan& plan, const History& history, Root
   std::vector<Step> steps;
   for (const Step& step : plan.steps) {
     // Once one step runs, what follows may depend on it.
-    const bool ours =
-        step.kind != Step::Kind::manual && (!step.needs_root || root == Root::allowed);
+    const bool ours = !step.is<action::Manual>() && (!step.needs_root || root == Root::allowed);
     if (ours && (!steps.empty() || !has(history.done, step_key(step)))) {
       steps.push_back(step);
     }
@@ -41,11 +40,11 @@ std::vector<Step> remaining_steps(const Plan& plan, const History& history, Root
 
 Strings half_installed(const std::vector<Step>& remaining, const History& history) {
   const auto install =
-      std::ranges::find_if(remaining, [](const Step& it) { return !it.installs_into.empty(); });
+      std::ranges::find_if(remaining, [](const Step& it) { return !it.installs_into().empty(); });
   if (install == remaining.end() || !history.interrupted) {
     return {};
   }
-  Strings folders = unmarked_packages(install->installs_into);
+  Strings folders = unmarked_packages(install->installs_into());
   std::erase_if(folders, [&](const auto& it) { return has(history.unmarked_packages, it); });
   return folders;
 }
@@ -62,7 +61,7 @@ Result<> run_plan(const Plan& plan, Root root, const Progress& progress) {
     progress(step, ++number, steps.size());
     TRY(journal.record({{"event", "begin"},
                         {"step", step},
-                        {"unmarked_packages", unmarked_packages(step.installs_into)}}));
+                        {"unmarked_packages", unmarked_packages(step.installs_into())}}));
     if (const auto result =
             run_step(step, plan.prefix, [&](const auto& path) { return make_room(path, journal); });
         !result) {
@@ -77,7 +76,8 @@ Result<> run_plan(const Plan& plan, Root root, const Progress& progress) {
 std::vector<Step> undo_steps(const History& history) {
   std::vector<Step> steps;
   for (const Strings& argv : history.to_undo) {
-    steps.insert(steps.begin(), {.why = "Release held packages", .argv = argv, .needs_root = true});
+    steps.insert(steps.begin(),
+                 {.why = "Release held packages", .action = action::Run{argv}, .needs_root = true});
   }
   return steps;
 }
@@ -85,8 +85,8 @@ std::vector<Step> undo_steps(const History& history) {
 Result<> undo(const std::string& prefix) {
   TRY_ASSIGN(Journal journal, Journal::open(prefix));
   for (const Step& step : undo_steps(journal.history())) {
-    TRY(run_command(step, prefix));
-    TRY(journal.record({{"event", "undone"}, {"argv", step.argv}}));
+    TRY(run_command({step.argv()}, true, prefix));
+    TRY(journal.record({{"event", "undone"}, {"argv", step.argv()}}));
   }
   return {};
 }

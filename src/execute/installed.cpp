@@ -60,8 +60,8 @@ InstalledPackage read_package(const std::string& dist_info,
 Strings packages_named(const Step& step) {
   Strings names;
   const auto action = std::ranges::find_if(
-      step.argv, [](const std::string& it) { return it == "install" || it == "uninstall"; });
-  for (auto word = action; word != step.argv.end(); ++word) {
+      step.argv(), [](const std::string& it) { return it == "install" || it == "uninstall"; });
+  for (auto word = action; word != step.argv().end(); ++word) {
     if (word == action || word->starts_with('-') ||
         has(Strings{"--python", "-c", "--index-url"}, word[-1])) {
       continue;

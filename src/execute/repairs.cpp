@@ -59,10 +59,10 @@ Lifetime lifetime_of_killed(const std::string& folder) {
 
 void note_step(const Step& step, const std::string& prefix, UndoRecord& record) {
   record.steps.push_back(without_secrets(step.why));
-  if (!step.installs_into.empty()) {
+  if (!step.installs_into().empty()) {
     append(record.packages, packages_named(step));
-    add_once(record.installers, std::string(has(step.argv, "-m") ? "pip" : "uv"));
-  } else if (has(step.argv, prefix)) {
+    add_once(record.installers, std::string(has(step.argv(), "-m") ? "pip" : "uv"));
+  } else if (has(step.argv(), prefix)) {
     record.remakes_environment = true;
   }
 }
@@ -163,14 +163,16 @@ Result<> Repairs::run(const std::vector<Step>& steps, const Progress& progress) 
     note_step(step, prefix_, record_);
   }
   TRY(save());
-  if (std::ranges::count(steps, Step::Kind::run, &Step::kind) > 0) {
+  if (std::ranges::any_of(steps, &Step::is<action::Run>)) {
     TRY(add_spare_copies(record_, folder_));
   }
   size_t number = 0;
   for (const Step& step : steps) {
     progress(step, ++number, steps.size());
-    if (!step.undo.empty()) {  // no copy of a file takes it back
-      TRY(journal_.append(journal_line({{"event", "hold"}, {"argv", step.undo}})));
+    // No copy of a file takes that back.
+    if (const auto* program = step.as<action::Run>();
+        program != nullptr && !program->undo.empty()) {
+      TRY(journal_.append(journal_line({{"event", "hold"}, {"argv", program->undo}})));
     }
     const auto result = run_step(step, prefix_, std::bind_front(&Repairs::clear_for_step, this));
     os::touch(folder_ + "/alive");

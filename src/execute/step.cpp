@@ -1,5 +1,6 @@
 #include "execute/step.hpp"
 
+#include "base/overloaded.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
 #include "execute/commands.hpp"
@@ -29,78 +30,73 @@ Result<> link(const std::string& path, const std::string& target, const std::str
   return os::make_link(path, text);
 }
 
-Result<> run_link(const Step& step, const std::string& prefix, const MakeRoom& make_room) {
-  if (step.optional && !os::exists(step.target)) {
+Result<> run_link(const action::Link& wanted, const std::string& prefix,
+                  const MakeRoom& make_room) {
+  if (wanted.optional && !os::exists(wanted.target)) {
     return {};
   }
-  if (step.pattern.empty()) {
-    return link(step.path, step.target, prefix, make_room);
+  if (wanted.pattern.empty()) {
+    return link(wanted.path, wanted.target, prefix, make_room);
   }
-  const Strings files = os::find_in_directory(step.target, step.pattern);
+  const Strings files = os::find_in_directory(wanted.target, wanted.pattern);
   if (files.empty()) {
-    return fail("{} holds none of the expected files", step.target);
+    return fail("{} holds none of the expected files", wanted.target);
   }
   for (const auto& file : files) {
     if (os::exists(file)) {
-      TRY(link(join_path(step.path, file_name(file)), file, prefix, make_room));
+      TRY(link(join_path(wanted.path, file_name(file)), file, prefix, make_room));
     }
   }
   return {};
 }
 
-Result<> run_copy(const Step& step, const MakeRoom& make_room) {
-  const auto original = os::entry_at(step.target);
+Result<> run_copy(const action::Copy& copy, const MakeRoom& make_room) {
+  const auto original = os::entry_at(copy.source);
   if (!original) {
-    return step.optional ? Result<>() : fail("{} does not exist", step.target);
+    return copy.optional ? Result<>() : fail("{} does not exist", copy.source);
   }
-  if (os::entry_at(step.path) == original) {
+  if (os::entry_at(copy.path) == original) {
     return {};
   }
-  TRY(make_room(step.path));
-  TRY(os::make_directories(parent_path(step.path)));
-  return os::duplicate_file(step.target, step.path, false);
+  TRY(make_room(copy.path));
+  TRY(os::make_directories(parent_path(copy.path)));
+  return os::duplicate_file(copy.source, copy.path, false);
 }
 
-// With no content, the file only has to exist.
-Result<> run_write(const Step& step, const MakeRoom& make_room) {
-  if (const auto present = os::read_file(step.path);
-      present && (step.content.empty() || *present == step.content)) {
+Result<> run_write(const action::Write& file, const MakeRoom& make_room) {
+  if (const auto present = os::read_file(file.path);
+      present && (file.content.empty() || *present == file.content)) {
     return {};
   }
-  TRY(make_room(step.path));
+  TRY(make_room(file.path));
   return os::write_file(
-      step.path, step.content,
-      without_secrets(step.content) == step.content ? os::Readers::anyone : os::Readers::owner);
+      file.path, file.content,
+      without_secrets(file.content) == file.content ? os::Readers::anyone : os::Readers::owner);
 }
 
 // Another revision may have no such file or text, and then needs no change.
-Result<> run_edit(const Step& step, const MakeRoom& make_room) {
-  const auto text = os::read_file(step.path);
-  if (!text || !contains(*text, step.target) ||
-      (!step.content.empty() && contains(*text, step.content))) {
+Result<> run_edit(const action::Edit& edit, const MakeRoom& make_room) {
+  const auto text = os::read_file(edit.path);
+  if (!text || !contains(*text, edit.text) ||
+      (!edit.replacement.empty() && contains(*text, edit.replacement))) {
     return {};
   }
-  TRY(make_room(step.path));
-  return os::write_file(step.path, replace_all(*text, step.target, step.content));
+  TRY(make_room(edit.path));
+  return os::write_file(edit.path, replace_all(*text, edit.text, edit.replacement));
 }
 
 }  // namespace
 
 Result<> run_step(const Step& step, const std::string& prefix, const MakeRoom& make_room) {
-  switch (step.kind) {
-    case Step::Kind::link:
-      return run_link(step, prefix, make_room);
-    case Step::Kind::copy:
-      return run_copy(step, make_room);
-    case Step::Kind::write:
-      return run_write(step, make_room);
-    case Step::Kind::edit:
-      return run_edit(step, make_room);
-    case Step::Kind::download:
-      return run_download(step, prefix);
-    default:
-      return run_command(step, prefix);
-  }
+  return std::visit(
+      Overloaded{[&](const action::Run& it) { return run_command(it, step.needs_root, prefix); },
+                 [&](const action::Download& it) { return run_download(it, prefix); },
+                 [&](const action::Write& it) { return run_write(it, make_room); },
+                 [&](const action::Link& it) { return run_link(it, prefix, make_room); },
+                 [&](const action::Copy& it) { return run_copy(it, make_room); },
+                 [&](const action::Edit& it) { return run_edit(it, make_room); },
+                 [](const action::Manual&) { return Result<>(); }},
+      step.action);
 }
 
 }  // namespace gpuready::execute

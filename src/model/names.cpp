@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/regex.hpp"
 #include "model/plan.hpp"
 
 namespace gpuready {
@@ -45,16 +44,8 @@ std::string_view name_of(Verdict verdict) {
   return pick(verdict, "ready", "degraded", "broken", "unknown");
 }
 
-std::string_view name_of(Step::Kind kind) {
-  return pick(kind, "run", "download", "write", "link", "manual", "edit", "copy");
-}
-
 std::string_view name_of(Step::Stage stage) {
   return pick(stage, "install", "prepare", "preflight", "configure", "compile", "package");
-}
-
-bool is_wheel_pattern(const std::string& argument) {
-  return matches(argument, R"(/(\*-\w+-)?\*\.whl$)");
 }
 
 std::string_view name_of(Plan::Route route) {

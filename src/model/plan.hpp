@@ -1,59 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "model/finding.hpp"
 #include "model/platform.hpp"
+#include "model/step.hpp"
 #include "model/workshop.hpp"
 
 namespace gpuready {
-
-struct Step {
-  enum class Kind : uint8_t { run, download, write, link, manual, edit, copy };
-  // All but the first belong to a source build, and come before it in this order.
-  enum class Stage : uint8_t { install, prepare, preflight, configure, compile, package };
-
-  Kind kind = Kind::run;
-  std::string why;
-  Strings argv;
-  std::map<std::string, std::string> env;
-  // What is made. A run step, or a link with `pattern`, fills this folder; a manual step may be to
-  // get this file.
-  std::string path;
-  // copy: the file. link: the file, or the folder whose files match `pattern`. edit: the text that
-  // `content` replaces, unless that is there already.
-  std::string target;
-  std::string pattern;  // an extended regular expression
-  std::string content;
-  std::string url;
-  std::string sha256;
-  Strings instructions;         // manual
-  bool blocks_install = false;  // nothing else may run without it
-  bool for_driver = false;      // the environment can be made without it
-  bool needs_root = false;
-  bool optional = false;      // link and copy: the target may be absent
-  Strings undo;               // run: the command that takes it back
-  std::string installs_into;  // run: the site-packages that it fills
-  uint64_t download_size = 0;
-  uint64_t installed_size = 0;
-  Stage stage = Stage::install;
-  std::string directory;       // run: where
-  Strings unset;               // run: variables
-  std::string makes;           // a file; while it lasts, a step that was done is not repeated
-  std::string overwrites;      // run: a file that may be the user's
-  std::optional<Cause> cause;  // preflight: what its failure means, unless its output says
-};
-
-// A wheel's name is known only once it is built, so an argument may stand for it with a star.
-bool is_wheel_pattern(const std::string& argument);
-
-// What fetches a download step's file into `path`.
-inline Strings download_command(const Step& step, const std::string& path) {
-  return {"curl", "--fail", "--location", "--retry", "3", "--output", path, step.url};
-}
 
 // Where a Dockerfile puts the user's own files, and runs its commands.
 inline constexpr const char* kProjectInImage = "/opt/project";
@@ -141,8 +97,6 @@ struct ReleaseTable {
   Findings findings;
 };
 
-std::string_view name_of(Step::Kind kind);
-std::string_view name_of(Step::Stage stage);
 std::string_view name_of(Plan::Route route);
 std::string_view name_of(ReleaseRow::Runs runs);
 

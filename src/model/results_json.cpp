@@ -51,41 +51,6 @@ Json each_by_name(const std::vector<PartVerdict>& parts) {
   return list;
 }
 
-void to_json(Json& json, const Step& step) {
-  json = {{"kind", name_of(step.kind)}, {"why", step.why}, {"argv", step.argv}, {"env", step.env}};
-  for (const auto& [key, text] :
-       {std::pair{"path", &step.path}, std::pair{"target", &step.target},
-        std::pair{"pattern", &step.pattern}, std::pair{"content", &step.content},
-        std::pair{"url", &step.url}, std::pair{"sha256", &step.sha256},
-        std::pair{"directory", &step.directory}, std::pair{"makes", &step.makes}}) {
-    if (!text->empty()) {
-      json[key] = *text;
-    }
-  }
-  if (step.stage != Step::Stage::install) {
-    json["stage"] = name_of(step.stage);
-  }
-  if (!step.unset.empty()) {
-    json["unset"] = step.unset;
-  }
-  if (!step.instructions.empty()) {
-    json["instructions"] = step.instructions;
-  }
-  if (step.blocks_install) {
-    json["blocks_install"] = true;
-  }
-  if (step.needs_root) {
-    json["needs_root"] = true;
-  }
-  if (!step.undo.empty()) {
-    json["undo"] = step.undo;
-  }
-  if (step.download_size > 0) {
-    json["download_size"] = step.download_size;
-    json["installed_size"] = step.installed_size;
-  }
-}
-
 void to_json(Json& json, const Plan& plan) {
   Json stack = Json::object();
   Json origins = Json::object();

@@ -26,31 +26,25 @@ bool can_be_fetched(const Package& package) {
   return !package.needs_login && !package.sha256.empty() && !package.platform.is_windows();
 }
 
-Step get_by_hand(const Package& package, const Candidate& candidate) {
-  Step step{
-      .kind = Step::Kind::manual,
-      .why = fmt::format("Get {}{}", title_of(package),
-                         package.needs_login ? ", which is behind NVIDIA's login" : " from NVIDIA"),
-      .path = package.file,
-      .instructions = {fmt::format("The file is {}, from:", package.file), "$ " + package.url},
-      .blocks_install = true};
+Strings download_instructions(const Package& package, const Candidate& candidate) {
+  Strings lines{fmt::format("The file is {}, from:", package.file), "$ " + package.url};
   if (package.platform.is_windows()) {
-    step.instructions.emplace_back(package.role == Package::Role::toolkit
-                                       ? "Run it, and leave its display driver out."
-                                       : "Copy its bin and include folders into CUDA's own.");
-    return step;
+    lines.emplace_back(package.role == Package::Role::toolkit
+                           ? "Run it, and leave its display driver out."
+                           : "Copy its bin and include folders into CUDA's own.");
+    return lines;
   }
-  step.instructions.push_back(fmt::format(
+  lines.push_back(fmt::format(
       "Then add --{} PATH, naming the file or the folder that it was unpacked to.", package.name));
   for (const auto& soname : package.needs) {
     // A toolkit has NVRTC under its own version.
     if (candidate.provider_of(soname) == nullptr &&
         !soname.ends_with("." + candidate.release().build.cuda.series().str())) {
-      step.instructions.push_back(fmt::format(
+      lines.push_back(fmt::format(
           "It also needs {}, which this stack lacks. Put a copy among its libraries.", soname));
     }
   }
-  return step;
+  return lines;
 }
 
 }  // namespace
@@ -60,7 +54,11 @@ std::vector<Step> missing_archive(const Package& package, const Candidate& candi
       can_be_fetched(package)) {
     return {};
   }
-  return {get_by_hand(package, candidate)};
+  return {{.why = fmt::format(
+               "Get {}{}", title_of(package),
+               package.needs_login ? ", which is behind NVIDIA's login" : " from NVIDIA"),
+           .action = action::Manual{download_instructions(package, candidate), package.file},
+           .blocks_install = true}};
 }
 
 std::vector<Step> missing_archives(const Choice& choice) {
@@ -82,16 +80,11 @@ std::vector<Step> unpacking_steps(const Package& package, const std::string& roo
   std::string file = package.path.empty() ? package.file : package.path;
   if (package.path.empty() && can_be_fetched(package)) {
     file = join_path(download_folder, package.file);
-    steps.push_back({.kind = Step::Kind::download,
-                     .why = fmt::format("Download {} from NVIDIA", title),
-                     .path = file,
-                     .url = package.url,
-                     .sha256 = package.sha256,
+    steps.push_back({.why = fmt::format("Download {} from NVIDIA", title),
+                     .action = action::Download{file, package.url, package.sha256},
                      .download_size = package.sizes.download});
   }
-  Step unpack{.why = fmt::format("Unpack {} into a private folder", title),
-              .argv = untar_command(file, root),
-              .path = root};
+  action::Run unpack{.argv = untar_command(file, root), .path = root};
   if (package.role == Package::Role::toolkit) {
     unpack.argv = {"sh", file, "--silent", "--toolkit", "--toolkitpath=" + root, "--override"};
     // It needs the search path of Perl before 5.26, and crashes in other languages.
@@ -100,7 +93,7 @@ std::vector<Step> unpacking_steps(const Package& package, const std::string& roo
       unpack.argv.push_back("--defaultroot=" + root);  // or cuBLAS goes under /usr
     }
   }
-  steps.push_back(std::move(unpack));
+  steps.push_back({fmt::format("Unpack {} into a private folder", title), unpack});
   return steps;
 }
 

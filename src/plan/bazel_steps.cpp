@@ -10,26 +10,23 @@ using Stage = Step::Stage;
 
 std::vector<Step> package_steps(const Bench& bench) {
   const std::string staging = bench.in_folder("wheel");
-  const Step empty{.why = "Clear the way for the wheel",
-                   .argv = {"rm", "-rf", staging},
-                   .stage = Stage::package};
+  const Step empty{"Clear the way for the wheel", action::Run{{"rm", "-rf", staging}},
+                   Stage::package};
   Step make = bench.step(Stage::package, "Make the wheel",
                          {join_path(bench.tree, bench.method.packager), staging});
   if (bench.method.packager.empty()) {
     const std::string built =
         fmt::format("{}/{}/*-cp{}-*.whl", bench.tree, bench.method.wheels, arch_of(bench.python));
-    make = {.why = "Take the wheel from Bazel",
-            .argv = {"cp", "--no-preserve=mode", built, staging},
-            .stage = Stage::package};
+    make = {"Take the wheel from Bazel", action::Run{{"cp", "--no-preserve=mode", built, staging}},
+            Stage::package};
   }
-  make.path = staging;
+  make.get<action::Run>().path = staging;
   const std::string kept = wheel_folder(bench);
   return {empty,
           make,
-          {.why = "Keep it in " + kept,
-           .argv = {"cp", "--backup=numbered", staging + "/*.whl", kept},
-           .path = kept,
-           .stage = Stage::package}};
+          {"Keep it in " + kept,
+           action::Run{.argv = {"cp", "--backup=numbered", staging + "/*.whl", kept}, .path = kept},
+           Stage::package}};
 }
 
 }  // namespace
@@ -65,8 +62,9 @@ Strings bazel_flags(const Bench& bench) {
 
 std::vector<Step> bazel_steps(const Bench& bench) {
   std::vector<Step> steps{bench.step(Stage::configure, "Configure", {"bash", "configure"})};
-  steps.back().instructions = bench.method.reasons;
-  steps.back().overwrites = join_path(bench.tree, ".tf_configure.bazelrc");
+  auto& configure = steps.back().get<action::Run>();
+  configure.notes = bench.method.reasons;
+  configure.overwrites = join_path(bench.tree, ".tf_configure.bazelrc");
   if (bench.options.clean) {
     Strings clean = bazel_start(bench);
     append(clean, {"clean", "--expunge"});

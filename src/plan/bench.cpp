@@ -245,14 +245,18 @@ std::string Bench::cudnn_links() const {
 }
 
 Step Bench::step(Step::Stage stage, std::string why, Strings argv) const {
-  Step made{.why = std::move(why), .argv = std::move(argv), .stage = stage};
+  action::Run run{std::move(argv), environment()};
   if (stage > Step::Stage::prepare) {
-    made.unset = method.unset;
+    run.unset = method.unset;
   }
   if (stage >= Step::Stage::configure) {
-    made.env = method.answers;
-    made.directory = tree;
+    run.env.insert(method.answers.begin(), method.answers.end());
+    run.directory = tree;
   }
+  return {std::move(why), run, stage};
+}
+
+std::map<std::string, std::string> Bench::environment() const {
   // Without the user's own folders, which may hold ccache, another Python or another Bazel.
   Strings path{in_folder("bin"), in_tools("bin")};
   add_once(path, parent_path(bazel.path));
@@ -260,9 +264,7 @@ Step Bench::step(Step::Stage stage, std::string why, Strings argv) const {
                                                       : Strings());
   add_once(path, std::string("/usr/bin"));
   add_once(path, std::string("/bin"));
-  made.env["PATH"] = join(path, ":");
-  made.env["TMPDIR"] = Workshop{.folder = options.folder}.scratch();
-  return made;
+  return {{"PATH", join(path, ":")}, {"TMPDIR", Workshop{.folder = options.folder}.scratch()}};
 }
 
 std::vector<const Laid*> Bench::parts() const {

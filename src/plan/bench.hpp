@@ -24,6 +24,8 @@ struct Bench {
   [[nodiscard]] std::string in_tools(std::string_view name) const;
   // Wherever cuDNN is, every release's configure finds it through this folder.
   [[nodiscard]] std::string cudnn_links() const;
+  // The variables that every step gets.
+  [[nodiscard]] std::map<std::string, std::string> environment() const;
   // With the method's answers for its environment.
   [[nodiscard]] Step step(Step::Stage stage, std::string why, Strings argv) const;
   [[nodiscard]] std::vector<const Laid*> parts() const;

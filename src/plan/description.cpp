@@ -217,10 +217,9 @@ void describe_install(const Candidate& candidate, const Context& context, Plan& 
     append(plan.steps, wiring_steps(choice));
   }
   if (brings_unused_cuda(order, context, plan)) {
-    plan.steps.push_back({.kind = Step::Kind::write,
-                          .why = "Note that this environment is for the CPU",
-                          .path = join_path(chain.prefix, kCpuMark),
-                          .content = "gpuready setup installed PyTorch here for the CPU.\n"});
+    plan.steps.push_back({"Note that this environment is for the CPU",
+                          action::Write{join_path(chain.prefix, kCpuMark),
+                                        "gpuready setup installed PyTorch here for the CPU.\n"}});
   }
   if (!request.kernel_folder.empty()) {
     plan.steps.push_back(jupyter_step(choice, request.kernel_folder));
@@ -242,7 +241,8 @@ void describe_build_and_install(const Candidate& candidate, const SourceBuild& s
   plan.layout = install.layout;
   const bool asks_for_conda = conda_program(context.machine).empty();
   std::ranges::copy_if(install.steps, std::back_inserter(plan.steps), [&](const Step& step) {
-    return !asks_for_conda || step.instructions != get_conda("").instructions;
+    const auto* manual = step.as<action::Manual>();
+    return !asks_for_conda || manual == nullptr || !manual->gets_conda;
   });
 }
 

@@ -14,17 +14,17 @@ bool is_replaced(const Findings& faults) {
 }
 
 // For the faults that a new driver does not mend.
-std::optional<Step> manual_repair(Findings& faults) {
-  Step step{.kind = Step::Kind::manual, .why = "Get the NVIDIA driver working", .for_driver = true};
+Strings manual_repair(Findings& faults) {
+  Strings instructions;
   for (Finding& fault : faults) {
     if (!fault.needs_new_driver) {
-      step.instructions.push_back(fault.summary);
-      append(step.instructions, fault.fix);
+      instructions.push_back(fault.summary);
+      append(instructions, fault.fix);
     }
     fault.fix.clear();
     fault.severity = Severity::warning;
   }
-  return step.instructions.empty() ? std::nullopt : std::optional(step);
+  return instructions;
 }
 
 Finding kernel_warning(const distro::DriverOffer& offer) {
@@ -145,16 +145,18 @@ void plan_driver(const Machine& machine, Findings faults, const Outcome& outcome
     plan.stack.push_back(
         {"driver", machine.driver.version, machine.driver.described ? "assumed" : "already there"});
   }
-  if (auto repair = manual_repair(faults)) {
-    repair->instructions.push_back(fmt::format("This stack needs driver {} or later.", oldest));
-    steps.push_back(std::move(*repair));
+  if (Strings repair = manual_repair(faults); !repair.empty()) {
+    repair.push_back(fmt::format("This stack needs driver {} or later.", oldest));
+    steps.push_back({.why = "Get the NVIDIA driver working",
+                     .action = action::Manual{repair},
+                     .for_driver = true});
   }
   // The repository may be wanted twice: for the driver, and for CUDA.
   for (Step& step : steps) {
     const auto same = std::ranges::find_if(plan.steps, [&](const Step& other) {
-      return step.needs_root && other.argv == step.argv && other.url == step.url;
+      return step.needs_root && other.argv() == step.argv() && other.path() == step.path();
     });
-    if (same != plan.steps.end() && step.argv != Strings{"apt-get", "update"}) {
+    if (same != plan.steps.end() && step.argv() != Strings{"apt-get", "update"}) {
       plan.steps.erase(same);
     }
   }

@@ -12,22 +12,19 @@ using project::RequirementsFile;
 // Returns the path of the copy.
 std::string add_plain_copy(const RequirementsFile& file, const Strings& left_out,
                            const std::string& stem, Order& order) {
-  Step copy{.kind = Step::Kind::write,
-            .why = left_out.empty()
-                       ? fmt::format("Copy {} in a form that pip and uv both read", file.path)
-                       : fmt::format("Copy {} without {}", file.path, listed(left_out)),
-            .path = stem + ".txt",
-            .content = project::plain_text(file, FileKind::requirements, left_out)};
+  action::Write copy{stem + ".txt", project::plain_text(file, FileKind::requirements, left_out)};
   if (const std::string constraints = project::plain_text(file, FileKind::constraints, left_out);
       !constraints.empty()) {
-    order.copies.push_back({.kind = Step::Kind::write,
-                            .why = "Copy the constraints of " + file.path,
-                            .path = stem + "-constraints.txt",
-                            .content = constraints});
-    copy.content += fmt::format("-c {}\n", file_name(order.copies.back().path));
+    order.copies.push_back({"Copy the constraints of " + file.path,
+                            action::Write{stem + "-constraints.txt", constraints}});
+    copy.content += fmt::format("-c {}\n", file_name(order.copies.back().path()));
   }
   order.originals[copy.path] = file.path;
-  return order.copies.emplace_back(std::move(copy)).path;
+  order.copies.push_back(
+      {left_out.empty() ? fmt::format("Copy {} in a form that pip and uv both read", file.path)
+                        : fmt::format("Copy {} without {}", file.path, listed(left_out)),
+       copy});
+  return copy.path;
 }
 
 Strings named_by(const RequirementsFile& file, Strings packages) {

@@ -31,9 +31,10 @@ void add_conda_steps(const Choice& choice, const Order& order, const Request& re
   const Toolchain& chain = choice.toolchain;
   append(steps, conda_steps(chain.conda, conda_prefix(chain), {}, ""));
   Step& step = steps.back();
+  auto& run = step.get<action::Run>();
   Strings parts;
   if (chain.maker == Maker::conda) {
-    append(step.argv, {"python=" + python_to_fetch(chain, request), "pip"});
+    append(run.argv, {"python=" + python_to_fetch(chain, request), "pip"});
     parts.push_back("Python " + chain.python.str());
     add_sizes(step, kPythonSizes);
   }
@@ -42,26 +43,25 @@ void add_conda_steps(const Choice& choice, const Order& order, const Request& re
       parts.push_back(fmt::format("{} {}", package->name, package->version.series()));
       add_sizes(step, package->sizes);
       // The solver wants to see a driver, and the GPU may be another machine's.
-      step.env["CONDA_OVERRIDE_CUDA"] = choice.candidate.release().build.cuda.series().str();
+      run.env["CONDA_OVERRIDE_CUDA"] = choice.candidate.release().build.cuda.series().str();
     }
   }
-  append(step.argv, order.conda);
+  append(run.argv, order.conda);
   step.why = fmt::format("Install {} from conda-forge", join(parts, ", "));
 }
 
 Step venv_step(const Toolchain& chain, const Request& request) {
-  Step step{.why = fmt::format("Make an environment with Python {}", chain.python),
-            .argv = {chain.base_python, "-m", "venv", chain.prefix}};
+  action::Run run{{chain.base_python, "-m", "venv", chain.prefix}};
   if (chain.maker == Maker::uv) {
-    step.argv = {chain.uv,
-                 "venv",
-                 "--seed",
-                 "--allow-existing",
-                 "--python",
-                 chain.base_python.empty() ? python_to_fetch(chain, request) : chain.base_python,
-                 chain.prefix};
+    run.argv = {chain.uv,
+                "venv",
+                "--seed",
+                "--allow-existing",
+                "--python",
+                chain.base_python.empty() ? python_to_fetch(chain, request) : chain.base_python,
+                chain.prefix};
   }
-  return step;
+  return {fmt::format("Make an environment with Python {}", chain.python), run};
 }
 
 Step framework_step(const Choice& choice, const Order& order, const Request& request) {
@@ -118,19 +118,16 @@ Strings add_ceiling_steps(const Toolchain& chain, const Order& order, std::vecto
     return {};
   }
   const std::string path = join_path(chain.prefix, "gpuready/tested-versions.txt");
-  steps.push_back({.kind = Step::Kind::write,
-                   .why = "List the newest version of each dependency that is known to suit",
-                   .path = path,
-                   .content = join(order.ceilings, "\n") + "\n"});
+  steps.push_back({"List the newest version of each dependency that is known to suit",
+                   action::Write{path, join(order.ceilings, "\n") + "\n"}});
   if (chain.uv.empty() || !contains(path, " ")) {
     return {"-c", path};
   }
   // uv 0.7 splits the value of -c at its spaces, and not that of -r.
-  steps.push_back({.kind = Step::Kind::write,
-                   .why = "Point uv to that list",
-                   .path = join_path(parent_path(path), "use-tested-versions.txt"),
-                   .content = fmt::format("-c {}\n", file_name(path))});
-  return {"-r", steps.back().path};
+  steps.push_back({"Point uv to that list",
+                   action::Write{join_path(parent_path(path), "use-tested-versions.txt"),
+                                 fmt::format("-c {}\n", file_name(path))}});
+  return {"-r", steps.back().path()};
 }
 
 // The index is for one step alone, so that all else comes from where the user has set.
@@ -138,12 +135,13 @@ void add_framework_steps(const Choice& choice, const Order& order, const Request
                          std::vector<Step>& steps) {
   const Strings held = add_ceiling_steps(choice.toolchain, order, steps);
   Step rest = framework_step(choice, order, request);
-  append(rest.argv, held);
+  append(rest.get<action::Run>().argv, held);
   if (!order.from_index.empty()) {
     Step own = pip_step(choice.toolchain, "install", order.from_index,
                         fmt::format("Install {} from {}", order.from_index.front(), order.index));
-    append(own.argv, {"--index-url", order.index});
-    append(own.argv, held);
+    Strings& argv = own.get<action::Run>().argv;
+    append(argv, {"--index-url", order.index});
+    append(argv, held);
     if (choice.candidate.along.empty()) {
       rest.why = "Install the other packages";
       // The size of its CPU build is not known.
@@ -201,31 +199,29 @@ std::optional<Step> newer_pip_step(const Toolchain& chain, const Order& order) {
 
 std::vector<Step> conda_steps(const std::string& conda, const std::string& prefix,
                               const Strings& specs, std::string why) {
-  Step install{.why = std::move(why),
-               .argv = {conda, "install", "--yes", "--prefix", prefix, "--override-channels",
-                        "--channel", "conda-forge"}};
+  action::Run install{{conda, "install", "--yes", "--prefix", prefix, "--override-channels",
+                       "--channel", "conda-forge"}};
   append(install.argv, specs);
   // `create` refuses a folder that already holds the journal.
-  return {{.kind = Step::Kind::write,
-           .why = "Mark the folder as a conda environment",
-           .path = join_path(prefix, "conda-meta/history")},
-          install};
+  return {{"Mark the folder as a conda environment",
+           action::Write{join_path(prefix, "conda-meta/history")}},
+          {std::move(why), install}};
 }
 
 Step pip_step(const Toolchain& chain, const std::string& action, const Strings& arguments,
               std::string why) {
-  Step step{.why = std::move(why), .installs_into = chain.site_packages};
-  step.argv = chain.uv.empty() ? Strings{chain.interpreter, "-m", "pip", action}
-                               : Strings{chain.uv, "pip", action, "--python", chain.interpreter};
+  action::Run run{.installs_into = chain.site_packages};
+  run.argv = chain.uv.empty() ? Strings{chain.interpreter, "-m", "pip", action}
+                              : Strings{chain.uv, "pip", action, "--python", chain.interpreter};
   if (chain.uv.empty() && action == "uninstall") {
-    step.argv.emplace_back("--yes");
+    run.argv.emplace_back("--yes");
   }
-  append(step.argv, arguments);
+  append(run.argv, arguments);
   // Packages from elsewhere must not count as installed, and /tmp is often too small.
-  step.env = {{"PYTHONNOUSERSITE", "1"},
-              {"PYTHONPATH", ""},
-              {"TMPDIR", join_path(chain.prefix, std::string(kJournalFolder) + "/tmp")}};
-  return step;
+  run.env = {{"PYTHONNOUSERSITE", "1"},
+             {"PYTHONPATH", ""},
+             {"TMPDIR", join_path(chain.prefix, std::string(kJournalFolder) + "/tmp")}};
+  return {std::move(why), run};
 }
 
 std::string root_of(const facts::Package& package, const Toolchain& toolchain) {

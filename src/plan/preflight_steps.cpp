@@ -10,16 +10,15 @@ namespace {
 using Stage = Step::Stage;
 
 Step write(const Bench& bench, const std::string& name) {
-  return {.kind = Step::Kind::write,
-          .why = "Write " + name,
-          .path = bench.in_folder("preflight/" + name),
-          .content = std::string(embedded_files().at(name)),
-          .stage = Stage::prepare};
+  return {
+      "Write " + name,
+      action::Write{bench.in_folder("preflight/" + name), std::string(embedded_files().at(name))},
+      Stage::prepare};
 }
 
 Step check(const Bench& bench, std::string why, Cause cause, Strings argv) {
   Step step = bench.step(Stage::preflight, std::move(why), std::move(argv));
-  step.directory = bench.in_folder("preflight");
+  step.get<action::Run>().directory = bench.in_folder("preflight");
   step.cause = cause;
   return step;
 }

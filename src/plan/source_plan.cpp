@@ -97,13 +97,12 @@ void add_container(const Bench& bench, Plan& plan) {
   }
   plan.workshop.needs_container = true;
   plan.steps.push_back(
-      {.kind = Step::Kind::manual,
-       .why = "Work in a container of " + plan.workshop.image,
-       .instructions = {"This system has no compiler old enough, unless you name one with "
-                        "--compiler. This writes the steps below as a Dockerfile:",
-                        fmt::format("$ {} >Dockerfile", command)},
-       .blocks_install = true,
-       .stage = Step::Stage::prepare});
+      {.why = "Work in a container of " + plan.workshop.image,
+       .action = action::Manual{{"This system has no compiler old enough, unless you name one with "
+                                 "--compiler. This writes the steps below as a Dockerfile:",
+                                 fmt::format("$ {} >Dockerfile", command)}},
+       .stage = Step::Stage::prepare,
+       .blocks_install = true});
 }
 
 void add_warnings(const Bench& bench, Plan& plan) {
@@ -114,13 +113,13 @@ void add_warnings(const Bench& bench, Plan& plan) {
                              .summary = doubt});
   }
   for (const Step& step : plan.steps) {
-    if (step.kind == Step::Kind::download && step.sha256.empty()) {
+    if (const auto* file = step.as<action::Download>(); file != nullptr && file->sha256.empty()) {
       plan.findings.push_back(
           {.cause = Cause::download_unverified,
            .severity = Severity::warning,
-           .subject = step.url,
+           .subject = file->url,
            .summary = "No checksum is known for a file that the build would download and run.",
-           .evidence = {step.url},
+           .evidence = {file->url},
            .fix = {"Agree to that with --allow-unverified, or bring your own copy with "
                    "--checkout or --bazel."}});
     }

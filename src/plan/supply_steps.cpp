@@ -11,21 +11,13 @@ using Origin = facts::Package::Origin;
 using Stage = Step::Stage;
 
 Step link(std::string why, std::string path, std::string target, std::string pattern = "") {
-  return {.kind = Step::Kind::link,
-          .why = std::move(why),
-          .path = std::move(path),
-          .target = std::move(target),
-          .pattern = std::move(pattern),
-          .stage = Stage::prepare};
+  return {std::move(why), action::Link{std::move(path), std::move(target), std::move(pattern)},
+          Stage::prepare};
 }
 
 Step download(const facts::Download& file, const std::string& title, std::string path) {
-  return {.kind = Step::Kind::download,
-          .why = fmt::format("Download {} {}", title, file.version),
-          .path = std::move(path),
-          .url = file.url,
-          .sha256 = file.sha256,
-          .stage = Stage::prepare};
+  return {fmt::format("Download {} {}", title, file.version),
+          action::Download{std::move(path), file.url, file.sha256}, Stage::prepare};
 }
 
 std::vector<Step> distribution_steps(const Bench& bench) {
@@ -75,14 +67,15 @@ std::vector<Step> conda_tool_steps(const Bench& bench) {
   std::vector<Step> steps =
       conda_steps(conda.empty() ? "micromamba" : conda, bench.in_tools(""), specs,
                   fmt::format("Install the build's own {} from conda-forge", join(titles, ", ")));
-  steps.back().makes = bench.in_tools("bin/python");
+  auto& install = steps.back().get<action::Run>();
+  install.makes = bench.in_tools("bin/python");
   if (bench.source.cuda.known()) {
-    steps.back().env["CONDA_OVERRIDE_CUDA"] = bench.source.cuda.str();
+    install.env["CONDA_OVERRIDE_CUDA"] = bench.source.cuda.str();
   }
   if (lacks_crypt_header(bench)) {
-    steps.push_back({.why = "Give that compiler the crypt.h that Python's headers include",
-                     .argv = {"cp", "--remove-destination", bench.in_tools("include/crypt.h"),
-                              bench.in_tools(kCondaHost) + "/sysroot/usr/include"}});
+    steps.push_back({"Give that compiler the crypt.h that Python's headers include",
+                     action::Run{{"cp", "--remove-destination", bench.in_tools("include/crypt.h"),
+                                  bench.in_tools(kCondaHost) + "/sysroot/usr/include"}}});
   }
   if (conda.empty()) {
     steps.insert(steps.begin(),
@@ -96,14 +89,12 @@ std::vector<Step> conda_tool_steps(const Bench& bench) {
 
 std::vector<Step> pip_tool_steps(const Bench& bench) {
   const auto pip = [&](const Strings& arguments, std::string why) {
-    Step step{.why = std::move(why),
-              .argv = {bench.in_tools("bin/python"), "-m", "pip", "install"},
-              .env = {{"PYTHONNOUSERSITE", "1"},
-                      {"TMPDIR", Workshop{.folder = bench.options.folder}.scratch()}},
-              .stage = Stage::prepare,
-              .unset = {"PYTHONHOME", "PYTHONPATH"}};
-    append(step.argv, arguments);
-    return step;
+    action::Run run{.argv = {bench.in_tools("bin/python"), "-m", "pip", "install"},
+                    .env = {{"PYTHONNOUSERSITE", "1"},
+                            {"TMPDIR", Workshop{.folder = bench.options.folder}.scratch()}},
+                    .unset = {"PYTHONHOME", "PYTHONPATH"}};
+    append(run.argv, arguments);
+    return Step{std::move(why), run, Stage::prepare};
   };
   // An older Python gets the newest NumPy that it has, below that.
   Strings packages{"numpy<=" + bench.source.numpy.str()};
@@ -111,7 +102,7 @@ std::vector<Step> pip_tool_steps(const Bench& bench) {
   std::vector<Step> steps{
       pip(packages,
           fmt::format("Give that Python NumPy {} and the build's packages", bench.source.numpy))};
-  steps.back().makes =
+  steps.back().get<action::Run>().makes =
       bench.in_tools(fmt::format("lib/python{}/site-packages/numpy", bench.python));
   Strings apart = bench.method.pip_apart;
   if (!bench.cudnn.root.empty() && bench.cudnn.package.origin == Origin::pip) {
@@ -143,7 +134,7 @@ std::vector<Step> bazel_tool_steps(const Bench& bench) {
                  saved.ends_with(".sh")
                      ? Strings{"bash", saved, "--prefix=" + parent_path(parent_path(bazel.path))}
                      : Strings{"install", "-D", saved, bazel.path});
-  install.makes = bazel.path;
+  install.get<action::Run>().makes = bazel.path;
   return {download(file, "Bazel", saved), install};
 }
 
@@ -166,10 +157,9 @@ std::vector<Step> part_steps(const Bench& bench) {
       continue;
     }
     for (Step step : unpacking_steps(part->package, part->root, bench.in_folder("downloads"))) {
-      if (step.kind == Step::Kind::run) {
-        const Step surroundings = bench.step(Stage::prepare, "", {});
-        step.env.insert(surroundings.env.begin(), surroundings.env.end());
-        step.makes = part->libraries();
+      if (auto* run = std::get_if<action::Run>(&step.action)) {
+        run->env.merge(bench.environment());
+        run->makes = part->libraries();
       }
       step.stage = Stage::prepare;
       steps.push_back(std::move(step));
@@ -188,7 +178,7 @@ std::vector<Step> part_steps(const Bench& bench) {
                           [&](const auto& answer) { return contains(answer.second, stubs); })) {
     steps.push_back(link("Let the toolkit's stub stand in for the driver while it builds",
                          stubs + "/libcuda.so.1", bench.toolkit.libraries() + "/stubs/libcuda.so"));
-    steps.back().optional = true;
+    steps.back().get<action::Link>().optional = true;
   }
   return steps;
 }
@@ -202,19 +192,16 @@ std::vector<Step> tree_steps(const Bench& bench) {
     const std::string saved =
         bench.in_folder(fmt::format("downloads/tensorflow-{}.tar.gz", version));
     steps = {download(file, "the source of TensorFlow", saved),
-             {.why = "Unpack the source",
-              .argv = untar_command(saved, bench.tree),
-              .path = bench.tree,
-              .stage = Stage::prepare,
-              .makes = join_path(bench.tree, "configure.py")}};
+             {"Unpack the source",
+              action::Run{.argv = untar_command(saved, bench.tree),
+                          .path = bench.tree,
+                          .makes = join_path(bench.tree, "configure.py")},
+              Stage::prepare}};
   }
   for (const facts::Edit& edit : bench.method.edits) {
-    steps.push_back({.kind = Step::Kind::edit,
-                     .why = edit.why,
-                     .path = join_path(bench.tree, edit.file),
-                     .target = edit.text,
-                     .content = edit.replacement,
-                     .stage = Stage::prepare});
+    steps.push_back({edit.why,
+                     action::Edit{join_path(bench.tree, edit.file), edit.text, edit.replacement},
+                     Stage::prepare});
   }
   return steps;
 }

@@ -22,11 +22,8 @@ bool uv_supports(const Version& python) {
   return python >= Version(3, 8);
 }
 
-Step prerequisite(std::string why, Strings instructions) {
-  return {.kind = Step::Kind::manual,
-          .why = std::move(why),
-          .instructions = std::move(instructions),
-          .blocks_install = true};
+Step prerequisite(std::string why, action::Manual manual) {
+  return {.why = std::move(why), .action = std::move(manual), .blocks_install = true};
 }
 
 Strings get_micromamba() {
@@ -64,7 +61,7 @@ Step missing_python(const std::vector<Version>& pythons, const Machine& machine)
   }
   return prerequisite(fmt::format("Get Python {} to {}, or a program that fetches it",
                                   pythons.front(), pythons.back()),
-                      ways);
+                      {.instructions = ways, .gets_conda = !lacks_venv});
 }
 
 void lay_out(Toolchain& chain, bool for_windows) {
@@ -86,7 +83,7 @@ std::string conda_program(const Machine& machine) {
 }
 
 Step get_conda(std::string why) {
-  return prerequisite(std::move(why), get_micromamba());
+  return prerequisite(std::move(why), {.instructions = get_micromamba(), .gets_conda = true});
 }
 
 Toolchain choose_toolchain(const Candidate& candidate, const Context& context) {
@@ -99,7 +96,7 @@ Toolchain choose_toolchain(const Candidate& candidate, const Context& context) {
   chain.uv = request.installer == "pip" ? "" : installer(machine, {"uv"});
   if (request.installer == "uv" && chain.uv.empty()) {
     chain.uv = "uv";
-    chain.prerequisites.push_back(prerequisite("Get uv", {"$ pipx install uv"}));
+    chain.prerequisites.push_back(prerequisite("Get uv", {.instructions = {"$ pipx install uv"}}));
   }
   if (request.existing) {
     const Python& python = *request.existing;
@@ -124,9 +121,9 @@ Toolchain choose_toolchain(const Candidate& candidate, const Context& context) {
     chain.uv.clear();
   }
   if (request.existing && chain.uv.empty() && !request.existing->has_pip) {
-    chain.prerequisites.push_back(
-        prerequisite("Give this environment pip",
-                     {"$ " + shell_command({chain.interpreter, "-m", "ensurepip"})}));
+    chain.prerequisites.push_back(prerequisite(
+        "Give this environment pip",
+        {.instructions = {"$ " + shell_command({chain.interpreter, "-m", "ensurepip"})}}));
   }
   if (!needs_conda && chain.maker != Maker::conda) {
     chain.conda.clear();

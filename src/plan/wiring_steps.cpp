@@ -99,19 +99,14 @@ void add_library_links(const Choice& choice, std::vector<Step>& steps) {
         normal_path(join_path(root_of(*package, chain), library_folder(*package)));
     if (from != normal_path(folder) && (links_all || !searched(package))) {
       steps.push_back(
-          {.kind = Step::Kind::link,
-           .why = fmt::format("Link {} into a folder that this release searches", package->name),
-           .path = folder,
-           .target = from,
-           .pattern = files_of(*package),
-           .optional = candidate.asked.extrapolated});
+          {fmt::format("Link {} into a folder that this release searches", package->name),
+           action::Link{folder, from, files_of(*package), candidate.asked.extrapolated}});
     }
     if (package->name == "nvidia-cublas-cu11") {  // pip's NVRTC lacks that bare name
       steps.push_back(
-          {.kind = Step::Kind::link,
-           .why = "Give cuBLAS this environment's NVRTC",
-           .path = join_path(searched(package) ? from : folder, "libnvrtc.so"),
-           .target = join_path(chain.site_packages, "nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2")});
+          {"Give cuBLAS this environment's NVRTC",
+           action::Link{join_path(searched(package) ? from : folder, "libnvrtc.so"),
+                        join_path(chain.site_packages, "nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2")}});
     }
   }
 }
@@ -123,14 +118,15 @@ void add_tool_links(const Choice& choice, std::vector<Step>& steps) {
     // NVIDIA's installer for Windows leaves its files where such a release looks.
     if (package == nullptr || !package->platform.is_windows() ||
         package->origin != Origin::nvidia) {
-      steps.push_back(
-          {.kind = candidate.release().build.platform.is_windows() ? Step::Kind::copy
-                                                                   : Step::Kind::link,
-           .why = std::move(why),
-           .path = fmt::format("{}/{}/{}", choice.toolchain.prefix, kPrivateCudaRoot, name),
-           .target =
-               package != nullptr ? join_path(root_of(*package, choice.toolchain), file) : file,
-           .optional = candidate.asked.extrapolated});
+      const std::string path =
+          fmt::format("{}/{}/{}", choice.toolchain.prefix, kPrivateCudaRoot, name);
+      const std::string source =
+          package != nullptr ? join_path(root_of(*package, choice.toolchain), file) : file;
+      const bool optional = candidate.asked.extrapolated;
+      steps.push_back({std::move(why),
+                       candidate.release().build.platform.is_windows()
+                           ? Action(action::Copy{path, source, optional})
+                           : action::Link{.path = path, .target = source, .optional = optional}});
     }
   };
   if (const auto& ptxas = candidate.ptxas) {
@@ -213,28 +209,20 @@ std::vector<Step> wiring_steps(const Choice& choice) {
 }
 
 Step dll_folders_step(const std::string& list, const Strings& folders) {
-  return {.kind = Step::Kind::write,
-          .why = fmt::format("Have this Python find the DLLs in {}", join(folders, ", ")),
-          .path = list,
-          .content = join(folders, "\n") + "\n"};
+  return {fmt::format("Have this Python find the DLLs in {}", join(folders, ", ")),
+          action::Write{list, join(folders, "\n") + "\n"}};
 }
 
 std::vector<Step> startup_steps(const std::string& site, const std::string& purpose,
                                 bool large_jit_cache) {
-  std::vector<Step> steps;
   std::string startup(embedded_files().at("gpuready_startup.py"));
   if (large_jit_cache) {
     startup = replace_all(startup, "LARGE_JIT_CACHE = False", "LARGE_JIT_CACHE = True");
   }
-  steps.push_back({.kind = Step::Kind::write,
-                   .why = "Set " + purpose,
-                   .path = join_path(site, "gpuready_startup.py"),
-                   .content = startup});
-  steps.push_back({.kind = Step::Kind::write,
-                   .why = "Apply that whenever this Python starts, with no activation",
-                   .path = join_path(site, "gpuready.pth"),
-                   .content = "import gpuready_startup\n"});
-  return steps;
+  return {{"Set " + purpose,
+           action::Write{join_path(site, "gpuready_startup.py"), startup, large_jit_cache}},
+          {"Apply that whenever this Python starts, with no activation",
+           action::Write{join_path(site, "gpuready.pth"), "import gpuready_startup\n"}}};
 }
 
 // ipykernel's own installer would replace a kernel of the same name with no backup.
@@ -245,10 +233,10 @@ Step jupyter_step(const Choice& choice, const std::string& kernel_folder) {
       {"display_name", fmt::format("{} {} ({})", choice.candidate.release().build.name(),
                                    choice.candidate.version().series(), file_name(kernel_folder))},
       {"language", "python"}};
-  return {.kind = Step::Kind::write,
-          .why = "Register a Jupyter kernel",
-          .path = join_path(kernel_folder, "kernel.json"),
-          .content = kernel.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n"};
+  return {
+      "Register a Jupyter kernel",
+      action::Write{join_path(kernel_folder, "kernel.json"),
+                    kernel.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n"}};
 }
 
 }  // namespace gpuready::plan

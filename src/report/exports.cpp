@@ -120,6 +120,20 @@ std::string as_script(const Plan& plan) {
   return "#!/bin/sh\n" + heading(plan, usage) + script_body(plan);
 }
 
+Strings paths_in(const Step& step) {
+  Strings paths = step.argv();
+  if (const auto* link = step.as<action::Link>()) {
+    paths.push_back(link->target);
+  } else if (const auto* copy = step.as<action::Copy>()) {
+    paths.push_back(copy->source);
+  }
+  paths.push_back(step.path());
+  if (const auto* run = step.as<action::Run>()) {
+    paths.push_back(run->directory);
+  }
+  return paths;
+}
+
 // A file from NVIDIA's login is taken from the folder of a source build's Dockerfile.
 Result<> refuse_local_files(const Plan& plan) {
   const bool builds = plan.route == Plan::Route::source;
@@ -133,10 +147,8 @@ Result<> refuse_local_files(const Plan& plan) {
             (is_bazel_label || holds(plan.workshop.folder) || path.starts_with("/usr/bin/gcc")));
   };
   for (const Step& step : plan.steps) {
-    Strings paths = step.argv;
-    append(paths, {step.target, step.path, step.directory});
-    for (const auto& path : paths) {
-      if (!is_in_image(path) || (!builds && step.kind == Step::Kind::manual && !path.empty())) {
+    for (const auto& path : paths_in(step)) {
+      if (!is_in_image(path) || (!builds && step.is<action::Manual>() && !path.empty())) {
         return fail("a Dockerfile would need {}, which is not in the image. Use --format sh", path);
       }
     }
@@ -154,7 +166,7 @@ std::string project_in_image(const Plan& plan) {
 }
 
 std::string image_for_wheels(const Plan& plan) {
-  const bool downloads = std::ranges::count(plan.steps, Step::Kind::download, &Step::kind) > 0;
+  const bool downloads = std::ranges::any_of(plan.steps, &Step::is<action::Download>);
   return std::string("FROM condaforge/miniforge3\nARG PIP_NO_CACHE_DIR=1\n") +
          (downloads ? "RUN apt-get update && apt-get install --yes curl perl xz-utils\n" : "") +
          project_in_image(plan);
@@ -174,9 +186,10 @@ std::string image_for_building(const Plan& plan) {
       plan.workshop.image, join(packages, " "));
   text += project_in_image(plan);
   for (const Step& step : plan.steps) {
-    if (step.kind == Step::Kind::manual && !step.path.empty()) {
-      text += comment({step.why + ", and put it beside this file:", step.instructions.at(1)});
-      text += fmt::format("COPY [{}, \"./\"]\n", quoted_text(step.path));
+    if (const auto* manual = step.as<action::Manual>();
+        manual != nullptr && !manual->path.empty()) {
+      text += comment({step.why + ", and put it beside this file:", manual->instructions.at(1)});
+      text += fmt::format("COPY [{}, \"./\"]\n", quoted_text(manual->path));
     }
   }
   return text;

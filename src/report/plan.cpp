@@ -1,53 +1,66 @@
+#include "base/overloaded.hpp"
 #include "base/shell.hpp"
 #include "report/reports.hpp"
 
 namespace gpuready::report {
 namespace {
 
-void add_step(const Step& step, size_t number, Detail detail, Page& page) {
-  std::string why = step.why;
-  if (step.kind == Step::Kind::manual) {
-    why += " (for you to do)";
-  } else if (step.needs_root && step.kind == Step::Kind::run) {
-    why += " (as root)";
-  } else if (step.kind == Step::Kind::download && step.sha256.empty()) {
-    why += " (no checksum is known)";
-  } else if (step.download_size > 0) {
-    why += fmt::format(" ({})", human_size(step.download_size));
+std::string remark_on(const Step& step) {
+  if (step.is<action::Manual>()) {
+    return " (for you to do)";
   }
-  page.item(fmt::format("  {}. ", number), why);
-  for (const auto& instruction : step.instructions) {
-    page.line(instruction, 5);
+  if (step.needs_root && step.is<action::Run>()) {
+    return " (as root)";
+  }
+  if (const auto* file = step.as<action::Download>(); file != nullptr && file->sha256.empty()) {
+    return " (no checksum is known)";
+  }
+  return step.download_size > 0 ? fmt::format(" ({})", human_size(step.download_size)) : "";
+}
+
+std::string details_of(const Action& what) {
+  return std::visit(
+      Overloaded{[](const action::Run& run) {
+                   std::string settings;
+                   for (const auto& [name, value] : run.env) {
+                     settings += fmt::format("{}={} ", name, shell_quote(value));
+                   }
+                   return settings + shell_command(run.argv);
+                 },
+                 [](const action::Link& link) {
+                   return link.pattern.empty() ? link.path + " -> " + link.target
+                                               : fmt::format("in {}, a link to each library of {}",
+                                                             link.path, link.target);
+                 },
+                 [](const action::Download& file) { return file.path + " <- " + file.url; },
+                 [](const action::Copy& copy) { return copy.path + " -> " + copy.source; },
+                 [](const action::Edit& edit) { return edit.path + " -> " + edit.text; },
+                 [](const auto& other) { return other.path; }},
+      what);
+}
+
+void add_step(const Step& step, size_t number, Detail detail, Page& page) {
+  page.item(fmt::format("  {}. ", number), step.why + remark_on(step));
+  const auto* manual = step.as<action::Manual>();
+  const auto* run = step.as<action::Run>();
+  for (const auto& line : manual != nullptr ? manual->instructions : Strings()) {
+    page.line(line, 5);
+  }
+  for (const auto& line : run != nullptr ? run->notes : Strings()) {
+    page.line(line, 5);
   }
   if (step.needs_root) {  // the user may want to run these by hand
-    page.line(step.kind == Step::Kind::download
-                  ? "$ " + shell_command(download_command(step, step.path))
-                  : "$ sudo " + shell_command(step.argv),
-              5);
+    page.line("$ " + shell_command(command_by_hand(step)), 5);
+  } else if (detail == Detail::full && manual == nullptr) {
+    page.verbatim("       " + details_of(step.action));
   }
-  if (detail == Detail::brief || step.kind == Step::Kind::manual || step.needs_root) {
-    return;
-  }
-  if (step.kind == Step::Kind::link && !step.pattern.empty()) {
-    page.verbatim(
-        fmt::format("       in {}, a link to each library of {}", step.path, step.target));
-    return;
-  }
-  Strings settings;
-  for (const auto& [name, value] : step.env) {
-    settings.push_back(name + "=" + shell_quote(value));
-  }
-  settings.push_back(step.argv.empty() ? step.path : shell_command(step.argv));
-  page.verbatim("       " + join(settings, " ") +
-                (step.target.empty() ? "" : " -> " + step.target) +
-                (step.url.empty() ? "" : " <- " + step.url));
 }
 
 // A source build has too many steps for one screen.
 bool is_minor(const Step& step) {
   return step.stage != Step::Stage::install &&
-         (step.kind == Step::Kind::write || step.kind == Step::Kind::link ||
-          (!step.argv.empty() && has(Strings{"rm", "find", "install"}, step.argv.front())));
+         (step.is<action::Write>() || step.is<action::Link>() ||
+          (!step.argv().empty() && has(Strings{"rm", "find", "install"}, step.argv().front())));
 }
 
 void add_route(const Plan& plan, Page& page) {

@@ -156,8 +156,9 @@ std::string value_of(const std::string& text, const Plan& plan) {
 }
 
 std::string note_of(const Step& step) {
+  const auto* manual = step.as<action::Manual>();
   std::string text = "For you to do: " + printable(step.why);
-  for (const auto& line : step.instructions) {
+  for (const auto& line : manual != nullptr ? manual->instructions : Strings()) {
     text.append("\n  ").append(printable(line));
   }
   return fmt::format("[Console]::Error.WriteLine({})\n", literal(text));
@@ -165,28 +166,30 @@ std::string note_of(const Step& step) {
 
 std::string line_of(const Step& step, const Plan& plan) {
   const auto value = [&](const std::string& text) { return value_of(text, plan); };
-  if (step.kind == Step::Kind::write && file_name(step.path) == "kernel.json") {
+  const auto* file = step.as<action::Write>();
+  if (file != nullptr && file->is_jupyter_kernel()) {
     return fmt::format("$planned = {}\nWrite-Kernel {} {}\n", literal(plan.prefix),
-                       value(parent_path(step.path)), literal(step.content));
+                       value(parent_path(file->path)), literal(file->content));
   }
-  if (step.kind == Step::Kind::write) {
+  if (file != nullptr) {
     // Such a file keeps its line ends, whatever becomes of this script's.
-    return fmt::format("Write-File {} ({} -replace '\\r')\n", value(step.path),
-                       literal(step.content));
+    return fmt::format("Write-File {} ({} -replace '\\r')\n", value(file->path),
+                       literal(file->content));
   }
-  if (step.kind == Step::Kind::copy) {
-    return fmt::format("Copy-File {} {}\n", value(step.target), value(step.path));
+  if (const auto* copy = step.as<action::Copy>()) {
+    return fmt::format("Copy-File {} {}\n", value(copy->source), value(copy->path));
   }
-  if (step.kind != Step::Kind::run) {
+  const auto* run = step.as<action::Run>();
+  if (run == nullptr) {
     return note_of(step);
   }
   Strings words;
-  std::transform(step.argv.begin() + 1, step.argv.end(), std::back_inserter(words), value);
+  std::transform(run->argv.begin() + 1, run->argv.end(), std::back_inserter(words), value);
   Strings settings;
-  for (const auto& [name, setting] : step.env) {
+  for (const auto& [name, setting] : run->env) {
     settings.push_back(fmt::format("{} = {}", literal(name), value(setting)));
   }
-  return fmt::format("Invoke-Step {} @(\n  {}\n) @{{ {} }}\n", value(step.argv.front()),
+  return fmt::format("Invoke-Step {} @(\n  {}\n) @{{ {} }}\n", value(run->argv.front()),
                      join(words, ", "), join(settings, "; "));
 }
 
@@ -197,8 +200,8 @@ std::string powershell_script(const Plan& plan, const std::string& heading) {
                                  as_ascii(heading), kFunctions, literal(plan.prefix),
                                  plan.layout.empty() ? "" : kChoosePrefixInPowerShell);
   for (const Step& step : plan.steps) {
-    if (step.kind == Step::Kind::run && file_name(step.argv.front()) == step.argv.front()) {
-      text += fmt::format("[void](Find-Program {})\n", literal(step.argv.front()));
+    if (step.is<action::Run>() && file_name(step.argv().front()) == step.argv().front()) {
+      text += fmt::format("[void](Find-Program {})\n", literal(step.argv().front()));
     }
   }
   for (const auto& name : secret_variables_in(plan)) {
@@ -208,10 +211,10 @@ std::string powershell_script(const Plan& plan, const std::string& heading) {
   text += fmt::format("$journal = \"$prefix/{}\"\n", kJournalFolder);
   text += "[void][IO.Directory]::CreateDirectory(\"$journal/tmp\")\n";
   const auto install =
-      std::ranges::find_if(plan.steps, [](const Step& it) { return !it.installs_into.empty(); });
+      std::ranges::find_if(plan.steps, [](const Step& it) { return !it.installs_into().empty(); });
   const bool keeps = plan.layout.empty() && install != plan.steps.end();
   if (keeps) {
-    text += fmt::format("$site = {}\n{}", value_of(install->installs_into, plan),
+    text += fmt::format("$site = {}\n{}", value_of(install->installs_into(), plan),
                         kKeepPackagesInPowerShell);
   }
   for (const Step& step : plan.steps) {

@@ -1,5 +1,6 @@
 // Every value is quoted, and free text stands only in comments and quoted here-documents.
 
+#include "base/overloaded.hpp"
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "base/shell.hpp"
@@ -133,13 +134,10 @@ std::string for_sh(std::string_view word) {
   return shell_quote(word, Shell::posix);
 }
 
-bool is_kernel(const Step& step) {
-  return step.kind == Step::Kind::write && file_name(step.path) == "kernel.json";
-}
-
 bool replaces_file(const Step& step) {
-  return step.kind == Step::Kind::link || step.kind == Step::Kind::copy ||
-         (step.kind == Step::Kind::write && !step.content.empty() && !is_kernel(step));
+  const auto* file = step.as<action::Write>();
+  return step.is<action::Link>() || step.is<action::Copy>() ||
+         (file != nullptr && !file->content.empty() && !file->is_jupyter_kernel());
 }
 
 class Script {
@@ -165,13 +163,13 @@ class Script {
     }
     add_functions();
     add_preconditions();
-    const auto install =
-        std::ranges::find_if(plan_.steps, [](const Step& it) { return !it.installs_into.empty(); });
+    const auto install = std::ranges::find_if(
+        plan_.steps, [](const Step& it) { return !it.installs_into().empty(); });
     if (plan_.layout.empty() && install != plan_.steps.end()) {
-      text_ += fmt::format("site={}\n{}", word(install->installs_into), kKeepPackages);
+      text_ += fmt::format("site={}\n{}", word(install->installs_into()), kKeepPackages);
     }
     for (const Step& step : plan_.steps) {
-      if (step.kind != Step::Kind::manual || !step.blocks_install) {
+      if (!step.is<action::Manual>() || !step.blocks_install) {
         text_ += fmt::format("\n# {}\n", printable(step.why));
         add_step(step);
       }
@@ -256,33 +254,36 @@ class Script {
   }
 
   void add_functions() {
-    const auto has_kind = [&](Step::Kind kind) {
-      return std::ranges::count(plan_.steps, kind, &Step::kind) > 0;
+    const auto has_sum = [](const Step& step) {
+      const auto* file = step.as<action::Download>();
+      return file != nullptr && !file->sha256.empty();
     };
-    const auto has_sum = [](const Step& step) { return !step.sha256.empty(); };
-    const auto matches = [](const Step& step) { return !step.pattern.empty(); };
+    const auto matches = [](const Step& step) {
+      const auto* link = step.as<action::Link>();
+      return link != nullptr && !link->pattern.empty();
+    };
     for (const auto& [used, function] :
          {std::pair{true, kNeed}, std::pair{any_step(&Step::needs_root), kAsRoot},
           std::pair{any_step(replaces_file), kMakeRoom},
-          std::pair{has_kind(Step::Kind::link), kLinkFile},
+          std::pair{any_step(&Step::is<action::Link>), kLinkFile},
           std::pair{any_step(matches), kLinkMatching}, std::pair{any_step(has_sum), kHasSum},
-          std::pair{has_kind(Step::Kind::edit), kEditFile}}) {
+          std::pair{any_step(&Step::is<action::Edit>), kEditFile}}) {
       text_ += used ? std::string("\n") + function : "";
     }
   }
 
-  void add_note(const Step& step) {
-    text_ += fmt::format("cat >&2 <<'NOTE'\nFor you to do: {}\n", printable(step.why));
-    for (const auto& line : step.instructions) {
+  void add_note(const std::string& why, const Strings& instructions) {
+    text_ += fmt::format("cat >&2 <<'NOTE'\nFor you to do: {}\n", printable(why));
+    for (const auto& line : instructions) {
       text_ += fmt::format("  {}\n", printable(line));
     }
     text_ += "NOTE\n";
   }
 
-  [[nodiscard]] bool is_made_later(const Step& step) const {
-    const std::string& program = step.argv.at(0);
+  [[nodiscard]] bool is_made_later(const action::Run& run) const {
+    const std::string& program = run.argv.at(0);
     return (!plan_.layout.empty() && is_inside(program, plan_.prefix)) ||
-           (builds() && (!step.directory.empty() || is_inside(program, plan_.workshop.folder)));
+           (builds() && (!run.directory.empty() || is_inside(program, plan_.workshop.folder)));
   }
 
   void add_consent(bool needed, const char* variable) {
@@ -296,15 +297,16 @@ class Script {
     text_ += "\n";
     Strings programs = plan_.workshop.system_files;
     for (const Step& step : plan_.steps) {
-      if (step.kind == Step::Kind::download) {
+      const auto* run = step.as<action::Run>();
+      const auto* manual = step.as<action::Manual>();
+      if (step.is<action::Download>()) {
         add_once(programs, std::string("curl"));
-      } else if (step.kind == Step::Kind::run && !step.needs_root && !is_made_later(step)) {
-        add_once(programs, step.argv.front());
-      } else if (step.kind == Step::Kind::manual && !step.path.empty()) {
+      } else if (run != nullptr && !step.needs_root && !is_made_later(*run)) {
+        add_once(programs, run->argv.front());
+      } else if (manual != nullptr && !manual->path.empty()) {
         text_ += fmt::format("if [ ! -f {0} ]; then\necho Put {0} in this folder. >&2\n",
-                             word(step.path));
-        add_note({.why = step.why,
-                  .instructions = {step.instructions.begin(), step.instructions.begin() + 2}});
+                             word(manual->path));
+        add_note(step.why, {manual->instructions.at(0), manual->instructions.at(1)});
         text_ += "exit 3\nfi\n";
       }
     }
@@ -326,111 +328,106 @@ class Script {
     }
   }
 
-  void add_download(const Step& step) {
-    const std::string fetch = command(download_command(step, step.path));
-    text_ += fmt::format("mkdir -p {}\n", word(parent_path(step.path)));
-    text_ += step.sha256.empty()
+  void add_download(const action::Download& file) {
+    const std::string fetch = command(file.command(file.path));
+    text_ += fmt::format("mkdir -p {}\n", word(parent_path(file.path)));
+    text_ += file.sha256.empty()
                  ? fetch + "\n"
                  : fmt::format(
                        "sum={0}\nhas_sum {1} \"$sum\" ||\n  {2}\nhas_sum {1} \"$sum\" ||\n"
                        "  {{ echo 'Its checksum is wrong.' >&2; exit 1; }}\n",
-                       for_sh(step.sha256), word(step.path), fetch);
+                       for_sh(file.sha256), word(file.path), fetch);
   }
 
-  static Strings settings_of(const Step& step) {
-    Strings argv = step.env.empty() ? Strings() : Strings{"env"};
-    for (const auto& name : step.unset) {
+  static Strings settings_of(const action::Run& run) {
+    Strings argv = run.env.empty() ? Strings() : Strings{"env"};
+    for (const auto& name : run.unset) {
       argv.push_back("--unset=" + name);
     }
-    for (const auto& [name, value] : step.env) {
+    for (const auto& [name, value] : run.env) {
       argv.push_back(fmt::format("{}={}", name, value));
     }
     return argv;
   }
 
   // A build's steps share long lists of settings, which are written once.
-  std::string function_for(const Step& step) {
-    const std::string name = step.stage == Step::Stage::preflight ? "in_preflight" : "in_source";
+  std::string function_for(const action::Run& run, Step::Stage stage) {
+    const std::string name = stage == Step::Stage::preflight ? "in_preflight" : "in_source";
     const std::string text = fmt::format("{}() (\n  cd {} &&\n  {} \"$@\" </dev/null\n)\n", name,
-                                         word(step.directory), command(settings_of(step)));
+                                         word(run.directory), command(settings_of(run)));
     text_ += std::exchange(last_function_, text) == text ? "" : text;
     return name;
   }
 
-  void add_run(const Step& step) {
-    if (!step.path.empty()) {
-      text_ += fmt::format("mkdir -p {}\n", word(step.path));
+  void add_run(const action::Run& run, const Step& step) {
+    if (!run.path.empty()) {
+      text_ += fmt::format("mkdir -p {}\n", word(run.path));
     }
     Strings argv = step.needs_root ? Strings{"as_root"} : Strings();
-    append(argv, step.directory.empty() ? settings_of(step) : Strings{function_for(step)});
-    append(argv, step.argv);
+    append(argv, run.directory.empty() ? settings_of(run) : Strings{function_for(run, step.stage)});
+    append(argv, run.argv);
     if (step.stage == Step::Stage::compile && plan_.workshop.sizes_jobs_later) {
       argv.insert(argv.end() - static_cast<long>(plan_.workshop.bazel_flags.size()) - 1, kJobs);
     }
-    if (!step.overwrites.empty()) {
+    if (!run.overwrites.empty()) {
       text_ += fmt::format("[ ! -e {0} ] ||\n  mv --backup=numbered {0} \"$build\"\n",
-                           word(step.overwrites));
+                           word(run.overwrites));
     }
     text_ += command(argv) + "\n";
-    if (!step.undo.empty()) {
+    if (!run.undo.empty()) {
       text_ += fmt::format("# To undo that: sudo {}\n",
-                           printable(shell_command(step.undo, Shell::posix)));
+                           printable(shell_command(run.undo, Shell::posix)));
     }
   }
 
-  void add_kernel(const Step& step) {
-    const std::string name = fmt::format("({})", file_name(parent_path(step.path)));
-    const size_t at = step.content.rfind(name);
-    text_ += fmt::format("kernel={}\n{}", word(parent_path(step.path)), kChooseKernel);
+  void add_kernel(const action::Write& file) {
+    const std::string name = fmt::format("({})", file_name(parent_path(file.path)));
+    const size_t at = file.content.rfind(name);
+    text_ += fmt::format("kernel={}\n{}", word(parent_path(file.path)), kChooseKernel);
     text_ += fmt::format(
         "[ -e \"$kernel/kernel.json\" ] ||\n  printf %s {} \"(${{kernel##*/}})\" {} "
         ">\"$kernel/kernel.json\"\n",
-        word(step.content.substr(0, at)), word(step.content.substr(at + name.size())));
+        word(file.content.substr(0, at)), word(file.content.substr(at + name.size())));
   }
 
-  void add_write(const Step& step) {
-    const std::string path = word(step.path);
-    text_ += step.content.empty() ? fmt::format("mkdir -p {}\n", word(parent_path(step.path)))
+  void add_write(const action::Write& file) {
+    const std::string path = word(file.path);
+    text_ += file.content.empty() ? fmt::format("mkdir -p {}\n", word(parent_path(file.path)))
                                   : fmt::format("make_room {}\n", path);
-    if (step.content.empty()) {
+    if (file.content.empty()) {
       text_ += fmt::format("touch {}\n", path);
-    } else if (matches(step.content, kSecretReference)) {  // pip fills it in as it reads the file
-      text_ += fmt::format("printf %s {} >{}\n", for_sh(step.content), path);
-    } else if (contains(step.content, plan_.prefix + "/") || contains(step.content, "\nFILE\n")) {
-      text_ += fmt::format("printf %s {} >{}\n", word(step.content), path);
+    } else if (matches(file.content, kSecretReference)) {  // pip fills it in as it reads the file
+      text_ += fmt::format("printf %s {} >{}\n", for_sh(file.content), path);
+    } else if (contains(file.content, plan_.prefix + "/") || contains(file.content, "\nFILE\n")) {
+      text_ += fmt::format("printf %s {} >{}\n", word(file.content), path);
     } else {
-      text_ += fmt::format("cat >{} <<'FILE'\n{}FILE\n", path, step.content);
+      text_ += fmt::format("cat >{} <<'FILE'\n{}FILE\n", path, file.content);
     }
   }
 
   void add_step(const Step& step) {
-    switch (step.kind) {
-      case Step::Kind::run:
-        add_run(step);
-        break;
-      case Step::Kind::download:
-        add_download(step);
-        break;
-      case Step::Kind::edit:
-        text_ += command({"edit_file", step.path, step.target, step.content}) + "\n";
-        break;
-      case Step::Kind::write:
-        is_kernel(step) ? add_kernel(step) : add_write(step);
-        break;
-      case Step::Kind::link:
-        text_ += command(step.pattern.empty()
-                             ? Strings{"link_file", step.target, step.path}
-                             : Strings{"link_matching", step.target, step.path, step.pattern}) +
-                 (step.optional ? " || true\n" : "\n");
-        break;
-      case Step::Kind::copy:
-        text_ += command({"make_room", step.path}) + "\n";
-        text_ += command({"install", "-D", step.target, step.path}) + "\n";
-        break;
-      case Step::Kind::manual:
-        add_note(step);
-        break;
-    }
+    std::visit(
+        Overloaded{[&](const action::Run& run) { add_run(run, step); },
+                   [&](const action::Download& file) { add_download(file); },
+                   [&](const action::Write& file) {
+                     file.is_jupyter_kernel() ? add_kernel(file) : add_write(file);
+                   },
+                   [&](const action::Link& link) {
+                     text_ +=
+                         command(link.pattern.empty() ? Strings{"link_file", link.target, link.path}
+                                                      : Strings{"link_matching", link.target,
+                                                                link.path, link.pattern}) +
+                         (link.optional ? " || true\n" : "\n");
+                   },
+                   [&](const action::Copy& copy) {
+                     text_ += command({"make_room", copy.path}) + "\n";
+                     text_ += command({"install", "-D", copy.source, copy.path}) + "\n";
+                   },
+                   [&](const action::Edit& edit) {
+                     text_ += command({"edit_file", edit.path, edit.text, edit.replacement}) + "\n";
+                   },
+                   [&](const action::Manual& manual) { add_note(step.why, manual.instructions); }},
+        step.action);
   }
 
   const Plan& plan_;

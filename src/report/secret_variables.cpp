@@ -7,6 +7,26 @@
 
 namespace gpuready::report {
 
+namespace {
+
+// Those in which a password may stand.
+void for_each_text(auto& what, const auto& use) {
+  if (auto* run = std::get_if<action::Run>(&what)) {
+    std::ranges::for_each(run->argv, use);
+    for (auto& [name, value] : run->env) {
+      use(value);
+    }
+  } else if (auto* download = std::get_if<action::Download>(&what)) {
+    use(download->url);
+  } else if (auto* file = std::get_if<action::Write>(&what)) {
+    use(file->content);
+  } else if (auto* edit = std::get_if<action::Edit>(&what)) {
+    use(edit->replacement);
+  }
+}
+
+}  // namespace
+
 Plan with_secret_variables(Plan plan) {
   Strings secrets;
   const auto variable_for = [&](const std::string& secret, const std::string& text) {
@@ -27,12 +47,7 @@ Plan with_secret_variables(Plan plan) {
     text = replace_secrets(text, [&](const std::string& it) { return variable_for(it, text); });
   };
   for (Step& step : plan.steps) {
-    std::ranges::for_each(step.argv, replace);
-    for (auto& [name, value] : step.env) {
-      replace(value);
-    }
-    replace(step.url);
-    replace(step.content);
+    for_each_text(step.action, replace);
   }
   std::ranges::for_each(plan.pip_arguments, replace);
   std::ranges::for_each(plan.workshop.bazel_flags, replace);
@@ -42,13 +57,11 @@ Plan with_secret_variables(Plan plan) {
 Strings secret_variables_in(const Plan& plan) {
   Strings names;
   for (const Step& step : plan.steps) {
-    std::string text = join(step.argv, " ") + step.url + step.content;
-    for (const auto& [name, value] : step.env) {
-      text += value;
-    }
-    for (const auto& name : capture_all(text, kSecretReference)) {
-      add_once(names, name);
-    }
+    for_each_text(step.action, [&](const std::string& text) {
+      for (const auto& name : capture_all(text, kSecretReference)) {
+        add_once(names, name);
+      }
+    });
   }
   return names;
 }

@@ -84,21 +84,19 @@ Strings install_driver(const Machine& machine, const facts::Facts& facts, const 
     fix.push_back(fmt::format("It takes Windows driver {} or later.", at_least));
   }
   for (const Step& step : distro::driver_steps(offer, machine, facts, "", false)) {
-    if (step.kind == Step::Kind::manual) {
+    if (const auto* manual = step.as<action::Manual>()) {
       fix.push_back(step.why + ".");
-      append(fix, step.instructions);
+      append(fix, manual->instructions);
       continue;
     }
     if (fix.empty()) {
       fix.push_back(fmt::format("Install {}:", distro::driver_name(offer, machine)));
     }
-    fix.push_back(step.kind == Step::Kind::download
-                      ? "$ " + shell_command(download_command(step, step.path))
-                      : "$ sudo " + shell_command(step.argv));
+    fix.push_back("$ " + shell_command(command_by_hand(step)));
   }
-  if (const auto reboot = distro::reboot_step(machine, facts)) {
+  if (auto reboot = distro::reboot_step(machine, facts)) {
     fix.emplace_back("Then reboot.");
-    append(fix, reboot->instructions);
+    append(fix, reboot->get<action::Manual>().instructions);
   }
   return fix;
 }

@@ -19,9 +19,10 @@ Result<Findings> look_before(const Step& step, Stage previous, const Plan& plan,
   if (step.stage == previous || (step.stage != Stage::preflight && step.stage != Stage::compile)) {
     return Findings();
   }
-  TRY_ASSIGN(const Site site, step.stage == Stage::preflight
-                                  ? probe::survey_tools(plan.workshop, step.env)
-                                  : probe::survey_configuration(plan.workshop));
+  TRY_ASSIGN(const Site site,
+             step.stage == Stage::preflight
+                 ? probe::survey_tools(plan.workshop, std::get<action::Run>(step.action).env)
+                 : probe::survey_configuration(plan.workshop));
   return rules::judge_site(site, plan.workshop, facts);
 }
 
@@ -50,8 +51,7 @@ Result<Built> build_wheel(const Plan& plan, const Explainer& explainer,
   TRY_ASSIGN(execute::Builder builder, execute::Builder::open(plan));
   std::vector<Step> steps;
   std::ranges::copy_if(plan.steps, std::back_inserter(steps), [&](const Step& step) {
-    return step.stage != Stage::install && step.kind != Step::Kind::manual &&
-           !builder.has_done(step);
+    return step.stage != Stage::install && !step.is<action::Manual>() && !builder.has_done(step);
   });
   Stage previous = Stage::prepare;
   size_t number = 0;

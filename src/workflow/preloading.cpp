@@ -45,9 +45,9 @@ Strings copies_to_preload(const rules::Stack& stack) {
 }
 
 Step preload_step(const std::string& prefix, const Strings& paths) {
-  Step step{.kind = Step::Kind::write, .path = join_path(prefix, "gpuready/preload.txt")};
+  action::Write list{join_path(prefix, "gpuready/preload.txt")};
   Strings waiting = paths;
-  for (const auto& line : split(os::read_text_or_empty(step.path), '\n')) {
+  for (const auto& line : split(os::read_text_or_empty(list.path), '\n')) {
     if (!line.empty()) {
       add_once(waiting, join_path(prefix, line));
     }
@@ -58,12 +58,12 @@ Step preload_step(const std::string& prefix, const Strings& paths) {
     add_in_order(path, waiting, ordered);
   }
   for (const auto& path : ordered) {
-    step.content += (is_inside(path, prefix) ? relative_path(path, prefix) : path) + "\n";
+    list.content += (is_inside(path, prefix) ? relative_path(path, prefix) : path) + "\n";
   }
-  step.why = fmt::format("Load the right {}{} first, whatever the loader's path holds",
-                         file_name(paths.front()),
-                         paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
-  return step;
+  return {fmt::format("Load the right {}{} first, whatever the loader's path holds",
+                      file_name(paths.front()),
+                      paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : ""),
+          list};
 }
 
 }  // namespace gpuready::workflow

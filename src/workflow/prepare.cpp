@@ -177,8 +177,8 @@ Strings roots_to_keep(const Python& python, const Plan& plan) {
     append(roots, name == kJournalFolder ? Strings() : Strings{join_path(python.prefix, name)});
   }
   for (const Step& step : plan.steps) {
-    if (step.kind == Step::Kind::write && !is_inside(step.path, python.prefix)) {
-      roots.push_back(step.path);
+    if (step.is<action::Write>() && !is_inside(step.path(), python.prefix)) {
+      roots.push_back(step.path());
     }
   }
   return roots;
@@ -187,8 +187,8 @@ Strings roots_to_keep(const Python& python, const Plan& plan) {
 void spare_what_is_there(const plan::Request& request, const std::optional<Python>& earlier,
                          Prepared& prepared) {
   std::erase_if(prepared.plan.steps, [&](const Step& step) {
-    return parent_path(step.path) == request.kernel_folder && step.kind == Step::Kind::write &&
-           is_customised_kernel(step.path);
+    return parent_path(step.path()) == request.kernel_folder && step.is<action::Write>() &&
+           is_customised_kernel(step.path());
   });
   if (const auto& python = request.existing ? request.existing : earlier;
       python && (request.existing || prepared.history.ever_finished)) {

@@ -23,7 +23,7 @@ bool advises(const Finding& finding, std::string_view words) {
 }
 
 bool is_startup(const Step& step) {
-  return step.kind == Step::Kind::write && file_name(step.path).starts_with("gpuready");
+  return step.is<action::Write>() && file_name(step.path()).starts_with("gpuready");
 }
 
 // Only PyTorch and JAX have builds of one release for an older driver.
@@ -110,8 +110,9 @@ class Mender {
                     startup.end());
     }
     std::erase_if(steps_, [](const Step& step) {
-      return step.kind == Step::Kind::write && !step.content.empty() &&
-             os::read_file(step.path).value_or("") == step.content;
+      const auto* file = step.as<action::Write>();
+      return file != nullptr && !file->content.empty() &&
+             os::read_file(file->path).value_or("") == file->content;
     });
     return std::move(steps_);
   }
@@ -187,10 +188,8 @@ class Mender {
       return false;
     }
     std::ranges::stable_partition(folders, [](const auto& it) { return contains(it, "/nvidia/"); });
-    add({.kind = Step::Kind::link,
-         .why = fmt::format("Link {} into a folder that is searched", library.soname),
-         .path = join_path(folders.front(), library.soname),
-         .target = copy->path});
+    add({fmt::format("Link {} into a folder that is searched", library.soname),
+         action::Link{join_path(folders.front(), library.soname), copy->path}});
     return true;
   }
 
@@ -252,10 +251,11 @@ class Mender {
   bool take(const std::optional<Plan>& plan) {
     for (const Step& step : plan ? plan->steps : std::vector<Step>()) {
       if (is_startup(step)) {
-        large_jit_cache_ = large_jit_cache_ || contains(step.content, "LARGE_JIT_CACHE = True");
+        large_jit_cache_ =
+            large_jit_cache_ || std::get<action::Write>(step.action).enlarges_jit_cache;
         add_once(settings_, std::string("memory growth"));
         add_once(settings_, std::string("the place of XLA's tools"));
-      } else if (step.kind != Step::Kind::manual) {
+      } else if (!step.is<action::Manual>()) {
         add(step);
       }
     }
@@ -271,9 +271,9 @@ class Mender {
     const std::string root = join_path(python_.prefix, kPrivateCudaRoot);
     std::vector<Step> wiring = plan->steps;
     std::erase_if(wiring,
-                  [&](const Step& it) { return !is_inside(it.path, root) && !is_startup(it); });
-    if (std::ranges::none_of(wiring,
-                             [&](const Step& it) { return it.path.ends_with(finding.subject); })) {
+                  [&](const Step& it) { return !is_inside(it.path(), root) && !is_startup(it); });
+    if (std::ranges::none_of(
+            wiring, [&](const Step& it) { return it.path().ends_with(finding.subject); })) {
       return false;
     }
     const auto pin = std::ranges::find_if(plan->pip_arguments, [](const std::string& it) {
@@ -281,8 +281,10 @@ class Mender {
     });
     Strings absent;
     for (const Step& step : wiring) {
-      append(absent,
-             is_startup(step) || os::exists(step.target) ? Strings() : Strings{step.target});
+      if (const auto* link = step.as<action::Link>();
+          link != nullptr && !os::exists(link->target)) {
+        absent.push_back(link->target);
+      }
     }
     if (std::ranges::any_of(absent, [&](const auto& it) {
           return pin == plan->pip_arguments.end() || !contains(it, "/nvidia/cuda_nvcc/");
@@ -310,10 +312,8 @@ class Mender {
       return false;
     }
     const std::string path = stack_.build.toolkit_ptxas();
-    add({.kind = Step::Kind::copy,
-         .why = fmt::format("Replace {} with ptxas {}, and keep a backup", path, better.version),
-         .path = path,
-         .target = better.path});
+    add({fmt::format("Replace {} with ptxas {}, and keep a backup", path, better.version),
+         action::Copy{path, better.path}});
     return true;
   }
 
@@ -417,7 +417,7 @@ Repair plan_repair(const Checked& checked, const Wish& wish, bool memory_growth,
 }
 
 bool needs_whole_environment(const Repair& repair) {
-  return !kOnWindows || std::ranges::count(repair.steps, Step::Kind::run, &Step::kind) > 0;
+  return !kOnWindows || std::ranges::any_of(repair.steps, &Step::is<action::Run>);
 }
 
 Strings repair_roots(const Environment& environment, const Wish& wish, bool whole) {
@@ -426,7 +426,7 @@ Strings repair_roots(const Environment& environment, const Wish& wish, bool whol
   if (!whole) {
     roots = {join_path(python.prefix, "gpuready")};
     for (const Step& step : plan::startup_steps(python.site_packages, "", false)) {
-      roots.push_back(step.path);
+      roots.push_back(step.path());
     }
   }
   if (wish.allow_root && environment.build && !environment.build->toolkit_path.empty()) {

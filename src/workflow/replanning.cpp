@@ -25,8 +25,9 @@ std::optional<Plan> plan_for(const Strings& specs, const Replanner& replanner) {
 }
 
 void warn_of_other_releases(const rules::Stack& stack, Plan& plan) {
-  const auto install = std::ranges::find_if(
-      plan.steps, [](const Step& it) { return !it.installs_into.empty() && it.download_size > 0; });
+  const auto install = std::ranges::find_if(plan.steps, [](const Step& it) {
+    return !it.installs_into().empty() && it.download_size > 0;
+  });
   for (const auto& name : plan.frameworks) {
     const auto& packages = stack.environment.packages;
     const auto installed =

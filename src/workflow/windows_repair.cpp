@@ -66,13 +66,14 @@ std::optional<XlaTool> xla_tool_for(const rules::Stack& stack, const std::string
   auto tool = source_of(stack, is_ptxas);
   if (tool) {
     tool->copy = {
-        .kind = Step::Kind::copy,
+
         .why = is_ptxas ? fmt::format("Give XLA, TensorFlow's compiler, its assembler: ptxas {}",
                                       tool->file.version)
                         : "Give XLA its maths library, libdevice",
-        .path = fmt::format("{}/{}/{}", stack.environment.python.prefix, kPrivateCudaRoot,
-                            is_ptxas ? "bin/ptxas.exe" : "nvvm/libdevice/libdevice.10.bc"),
-        .target = tool->file.path};
+        .action =
+            action::Copy{fmt::format("{}/{}/{}", stack.environment.python.prefix, kPrivateCudaRoot,
+                                     is_ptxas ? "bin/ptxas.exe" : "nvvm/libdevice/libdevice.10.bc"),
+                         tool->file.path}};
   }
   return tool;
 }

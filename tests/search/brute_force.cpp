@@ -116,7 +116,7 @@ bool is_named(const Package& package, const Plan& plan) {
   const std::string pin = fmt::format(
       "{}{}{}", package.name, package.origin == Package::Origin::pip ? "==" : "=", package.version);
   return std::ranges::any_of(plan.steps, [&](const Step& step) {
-    return package.file.empty() ? has(step.argv, pin) : step.path.ends_with(package.file);
+    return package.file.empty() ? has(step.argv(), pin) : step.path().ends_with(package.file);
   });
 }
 
@@ -126,7 +126,8 @@ SourceBuild source_build_in(const Plan& plan) {
       plan.version_of("tensorflow"), plan.version_of("cuda"),  compiler,
       plan.version_of(compiler),     plan.version_of("bazel"), plan.version_of("numpy")};
   for (const Step& step : plan.steps) {
-    for (const auto& [name, value] : step.env) {
+    const auto* run = step.as<action::Run>();
+    for (const auto& [name, value] : run != nullptr ? run->env : action::Run().env) {
       if (name.ends_with("COMPUTE_CAPABILITIES")) {
         const auto named = Target::parse(value);
         source.capabilities = {named ? named->capability() : Version(value)};

@@ -152,7 +152,9 @@ TEST(Search, TheSecondOpinionCanDisagree) {
   EXPECT_TRUE(any_stack_works(context));
   Plan plan = plan::make_plan(context.request, machine, known());
   for (Step& step : plan.steps) {
-    std::erase_if(step.argv, [](const auto& word) { return word.starts_with("nvidia-cudnn"); });
+    if (auto* run = std::get_if<action::Run>(&step.action)) {
+      std::erase_if(run->argv, [](const auto& word) { return word.starts_with("nvidia-cudnn"); });
+    }
   }
   EXPECT_EQ(judge_steps(plan, context).verdict, Verdict::broken);
 }

@@ -55,8 +55,12 @@ TEST(SourcePlans, EveryReleaseEndsWithAnInstalledWheelAndLeavesNoNameUnfilled) {
       SCOPED_TRACE(request.first.spec);
       EXPECT_THAT(script(plan), HasSubstr("install /build/wheel/*.whl"));
       for (const Step& step : plan.steps) {
-        Strings words = step.argv;
-        for (const auto& [name, setting] : step.env) {
+        const auto* run = step.as<action::Run>();
+        if (run == nullptr) {
+          continue;
+        }
+        Strings words = run->argv;
+        for (const auto& [name, setting] : run->env) {
           words.push_back(setting);
         }
         EXPECT_EQ(capture(join(words, " "), R"((\{\w+\}))"), "");
@@ -72,7 +76,8 @@ TEST(SourcePlans, ACpuWithoutAvxGetsABuildWithoutIt) {
   EXPECT_EQ(plan.route, Route::source);
   const auto step = std::ranges::find(plan.steps, Step::Stage::configure, &Step::stage);
   ASSERT_NE(step, plan.steps.end());
-  EXPECT_THAT(step->env.at("CC_OPT_FLAGS"), AllOf(HasSubstr("x86-64"), Not(HasSubstr("avx"))));
+  EXPECT_THAT(std::get<action::Run>(step->action).env.at("CC_OPT_FLAGS"),
+              AllOf(HasSubstr("x86-64"), Not(HasSubstr("avx"))));
 }
 
 TEST(OwnWheels, OneThatSearchesOnlyItsOwnFolderGetsWhatTheLibrariesLoadInTurn) {
@@ -84,8 +89,9 @@ TEST(OwnWheels, OneThatSearchesOnlyItsOwnFolderGetsWhatTheLibrariesLoadInTurn) {
   }
   Strings linked;
   for (const Step& step : planned(request, described({"T4"})).steps) {
-    if (step.kind == Step::Kind::link && step.path.ends_with("/tensorflow")) {
-      linked.push_back(capture(step.target, R"(/nvidia/(\w+)/lib$)"));
+    if (const auto* link = step.as<action::Link>();
+        link != nullptr && link->path.ends_with("/tensorflow")) {
+      linked.push_back(capture(link->target, R"(/nvidia/(\w+)/lib$)"));
     }
   }
   EXPECT_THAT(linked, testing::IsSupersetOf({"cusolver", "nvjitlink", "cuda_nvrtc"}));

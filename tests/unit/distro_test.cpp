@@ -102,7 +102,7 @@ TEST(Drivers, AreNeverInstalledInsideWslOrAContainer) {
   container.host.container = "docker";
   for (const Machine& machine : {wsl, container, bare({"RTX 3090"}, "windows11")}) {
     const Plan plan = planned("tensorflow", machine);
-    EXPECT_EQ(plan.steps.at(0).kind, Step::Kind::manual);
+    EXPECT_TRUE(plan.steps.at(0).is<action::Manual>());
     EXPECT_FALSE(std::ranges::any_of(plan.steps, &Step::needs_root));
   }
 }

@@ -14,8 +14,8 @@ TEST(Journals, Format1StillOpens) {
   EXPECT_TRUE(history.interrupted);
   EXPECT_EQ(history.backups, 1);
   EXPECT_THAT(history.to_undo, ElementsAre(Strings{"apt-mark", "unhold", "libcudnn8"}));
-  EXPECT_THAT(history.done, ElementsAre(execute::step_key(
-                                {.kind = Step::Kind::write, .path = "/env/conda-meta/history"})));
+  EXPECT_THAT(history.done,
+              ElementsAre(execute::step_key({.action = action::Write{"/env/conda-meta/history"}})));
   EXPECT_THAT(error_of(execute::parse_journal(R"({"format": 2})")), HasSubstr("newer gpuready"));
 }
 

@@ -18,7 +18,8 @@ const facts::TestedSet* set_for(const std::string& framework, const Version& rel
 
 Strings ceilings_in(const Plan& plan) {
   const auto step = std::ranges::find(plan.steps, "/env/gpuready/tested-versions.txt", &Step::path);
-  return step == plan.steps.end() ? Strings() : words(step->content);
+  return step == plan.steps.end() ? Strings()
+                                  : words(std::get<action::Write>(step->action).content);
 }
 
 Strings ceilings_for(const plan::Request& request) {
@@ -64,7 +65,7 @@ TEST(TestedVersions, GiveWayToTheUser) {
   EXPECT_THAT(ceilings_in(plan), AllOf(Contains(tested(kTensorFlow, "2.21.0", "numpy")),
                                        Not(Contains(testing::StartsWith("keras")))));
   for (const Step& step : plan.steps) {
-    EXPECT_FALSE(has(step.argv, "-c") && has(step.argv, "pandas"));
+    EXPECT_FALSE(has(step.argv(), "-c") && has(step.argv(), "pandas"));
   }
   EXPECT_THAT(script(plan), HasSubstr(" keras>=99 pandas"));
   EXPECT_THAT(ceilings_for(asked({"tensorflow"}, {"--index-url x"})), IsEmpty());

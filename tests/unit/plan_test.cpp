@@ -120,8 +120,8 @@ TEST(Plans, LinkOnlyWhatTheReleaseWouldNotFind) {
   const auto links = [&](const char* spec) {
     Strings sources;
     for (const Step& step : planned(spec, machine).steps) {
-      if (!step.pattern.empty()) {
-        sources.push_back(step.target);
+      if (const auto* link = step.as<action::Link>(); link != nullptr && !link->pattern.empty()) {
+        sources.push_back(link->target);
       }
     }
     return sources;
@@ -136,7 +136,8 @@ TEST(Plans, LinkOnlyWhatTheReleaseWouldNotFind) {
 TEST(Plans, KeepCublasFromTheSystemsNvrtc) {
   const auto steps = planned("tensorflow==2.13", described({"T4"})).steps;
   EXPECT_TRUE(std::ranges::any_of(steps, [](const Step& step) {
-    return !step.pattern.empty() && matches("libnvrtc.so", step.pattern);
+    const auto* link = step.as<action::Link>();
+    return link != nullptr && !link->pattern.empty() && matches("libnvrtc.so", link->pattern);
   }));
   EXPECT_THAT(
       script(planned("tensorflow==2.14", described({"T4"}))),
@@ -154,7 +155,8 @@ TEST(Plans, UseTheInstallersThatAreThere) {
   machine.installers.clear();
   const Step first = planned("tensorflow", machine).steps.at(0);
   EXPECT_TRUE(first.blocks_install);
-  EXPECT_THAT(first.instructions, Contains(HasSubstr("python3-venv")));
+  EXPECT_THAT(std::get<action::Manual>(first.action).instructions,
+              Contains(HasSubstr("python3-venv")));
 }
 
 TEST(Plans, FitAnExistingEnvironment) {
@@ -213,7 +215,8 @@ TEST(Plans, NameWhereCudaNineComesFrom) {
   Machine machine = described({"GTX 1080"});
   const Plan fetched = planned("tensorflow==1.10", machine);
   for (const Step& step : fetched.steps) {
-    EXPECT_EQ(step.kind == Step::Kind::download, step.sha256.size() == 64) << step.why;
+    const auto* file = step.as<action::Download>();
+    EXPECT_TRUE(file == nullptr || file->sha256.size() == 64) << step.why;
   }
   EXPECT_THAT(script(fetched),
               AllOf(HasSubstr("--toolkitpath=/env/"), HasSubstr("cudnn-9.0-linux")));
@@ -280,7 +283,7 @@ TEST(TensorRt, BehindTheLoginIsAskedForAndThenTakenByPath) {
   EXPECT_THAT(alternatives(waiting), HasSubstr("needs no login"));
 
   const Scratch scratch;
-  const std::string name = waiting.steps.at(0).path;
+  const std::string name = waiting.steps.at(0).path();
   scratch.write(name, "");
   plan::Request request = asked({"tensorflow==2.3"});
   request.tensorrt = true;

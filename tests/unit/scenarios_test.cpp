@@ -32,7 +32,7 @@ TEST(ScenarioA, APrivateCudaBesideTheSystems) {
   EXPECT_THAT(plan.findings, IsEmpty());
   EXPECT_THAT(script(plan), HasSubstr("TF_FORCE_GPU_ALLOW_GROWTH"));
   for (const Step& step : plan.steps) {
-    EXPECT_TRUE(!step.needs_root && (step.path.empty() || step.path.starts_with("/env/")))
+    EXPECT_TRUE(!step.needs_root && (step.path().empty() || step.path().starts_with("/env/")))
         << step.why;
   }
 

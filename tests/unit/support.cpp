@@ -1,8 +1,10 @@
 #include "support.hpp"
 
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "facts/described.hpp"
+#include "model/json.hpp"
 #include "os/changes.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
@@ -91,11 +93,16 @@ Plan planned(const std::string& spec, const Machine& machine) {
 std::string script(const Plan& plan) {
   std::string text;
   for (const Step& step : plan.steps) {
-    for (const auto& [name, setting] : step.env) {
-      text += step.stage == Step::Stage::configure ? fmt::format("{}={} ", name, setting) : "";
+    const Json json = step;
+    for (const auto& [name, setting] : json.at("env").items()) {
+      text += step.stage == Step::Stage::configure
+                  ? fmt::format("{}={} ", name, setting.get<std::string>())
+                  : "";
     }
-    text += fmt::format("{} {} {} {}\n", join(step.argv, " "), step.path, step.target,
-                        step.url + step.content + join(step.instructions, " "));
+    text +=
+        fmt::format("{} {} {} {}\n", join(step.argv(), " "), step.path(), json.value("target", ""),
+                    json.value("url", "") + json.value("content", "") +
+                        join(json.value("instructions", Strings()), " "));
   }
   return text;
 }

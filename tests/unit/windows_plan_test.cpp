@@ -31,7 +31,7 @@ TEST(WindowsPlans, WithoutCondaAllComesFromPip) {
   EXPECT_EQ(plan.python, "/env/Scripts/python.exe");
   EXPECT_THAT(script(plan), AllOf(HasSubstr("tensorflow==2.10"), HasSubstr("nvidia-cudnn-cu11"),
                                   HasSubstr("nvidia-cusolver-cu11"), Not(HasSubstr("conda"))));
-  EXPECT_EQ(std::ranges::count(plan.steps, Step::Kind::link, &Step::kind), 0);
+  EXPECT_TRUE(std::ranges::none_of(plan.steps, &Step::is<action::Link>));
 }
 
 TEST(WindowsPlans, TheStoresPythonIsNoBase) {

@@ -8,7 +8,8 @@ namespace {
 class Execute : public testing::Test {
  protected:
   Step shell(const std::string& script) const {
-    return {.why = "test", .argv = {"sh", "-ec", "cd \"$0\"; " + script, scratch.path()}};
+    return {.why = "test",
+            .action = action::Run{{"sh", "-ec", "cd \"$0\"; " + script, scratch.path()}}};
   }
 
   std::string run(const std::vector<Step>& steps,
@@ -62,23 +63,24 @@ TEST_F(Execute, LeavesRootsStepsAloneUnlessAllowed) {
 
 TEST_F(Execute, RemembersHowToUndoAStepThatWasCutShort) {
   Step step = shell("false");
-  step.undo = {"apt-mark", "unhold", "libcudnn8"};
+  step.get<action::Run>().undo = {"apt-mark", "unhold", "libcudnn8"};
   run({step});
   run({step});
   const auto steps = execute::undo_steps(value(execute::read_history(scratch.path())));
   ASSERT_EQ(steps.size(), 1);
-  EXPECT_EQ(steps[0].argv, step.undo);
+  EXPECT_EQ(steps[0].argv(), step.get<action::Run>().undo);
 }
 
 TEST_F(Execute, KeepsADownloadOnlyIfItsChecksumIsRight) {
   scratch.write("served", "abc");
-  Step step{.kind = Step::Kind::download,
-            .path = scratch / "new/file",
-            .url = "file://" + replace_all(scratch / "served", " ", "%20"),
-            .sha256 = std::string(64, '0')};
+  Step step{.action =
+                action::Download{.path = scratch / "new/file",
+                                 .url = "file://" + replace_all(scratch / "served", " ", "%20"),
+                                 .sha256 = std::string(64, '0')}};
   EXPECT_THAT(run({step}), HasSubstr("should have 000"));
   EXPECT_THAT(os::list_directory(scratch / "new"), IsEmpty());
-  step.sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+  step.get<action::Download>().sha256 =
+      "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
   EXPECT_EQ(run({step}), "(no error)");
   scratch.sh("rm served");
   EXPECT_EQ(run({step}), "(no error)") << "it is not fetched twice";
@@ -86,9 +88,9 @@ TEST_F(Execute, KeepsADownloadOnlyIfItsChecksumIsRight) {
 }
 
 TEST_F(Execute, PassesOverOnlyTheLinksThatAreOptional) {
-  Step step{.kind = Step::Kind::link, .path = scratch / "link", .target = scratch / "absent"};
+  Step step{.action = action::Link{scratch / "link", scratch / "absent"}};
   EXPECT_THAT(run({step}), HasSubstr("does not exist"));
-  step.optional = true;
+  step.get<action::Link>().optional = true;
   EXPECT_EQ(run({step}), "(no error)");
 }
 
@@ -98,11 +100,8 @@ TEST_F(Execute, BacksUpWhatItReplaces) {
   scratch.write("lib/other.txt", "");
   scratch.write("site/libcudnn.so.8", "stray");
   const std::vector<Step> steps{
-      {.kind = Step::Kind::write, .path = scratch / "settings", .content = "ours"},
-      {.kind = Step::Kind::link,
-       .path = scratch / "site",
-       .target = scratch / "lib",
-       .pattern = "^libcu"}};
+      {.action = action::Write{scratch / "settings", "ours"}},
+      {.action = action::Link{scratch / "site", scratch / "lib", "^libcu"}}};
   run(steps);
   run(steps);
   EXPECT_EQ(text("settings"), "ours");
@@ -118,7 +117,7 @@ TEST_F(Execute, ForgetsOnlyThePackageThatWasHalfInstalled) {
   Step install = shell(
       "test ! -e mended || exit 0; mkdir site/whole-1.dist-info site/half-1.dist-info;"
       "touch site/whole-1.dist-info/INSTALLER; kill -9 $$");
-  install.installs_into = scratch / "site";
+  install.get<action::Run>().installs_into = scratch / "site";
   EXPECT_THAT(run({install}), HasSubstr("signal 9"));
   scratch.write("mended", "");
   EXPECT_EQ(run({install}), "(no error)");

@@ -67,8 +67,8 @@ TEST(Repairs, AreUndoneExactlyAndOneAtATime) {
   EXPECT_THAT(error_of(execute::Repairs::open(scratch / "env")), HasSubstr("another gpuready"));
   EXPECT_TRUE(repairs.begin("fix", {scratch / "env/Lib", scratch / "cuda/ptxas.exe"}));
   const std::vector<Step> steps{
-      {.kind = Step::Kind::copy, .path = scratch / "cuda/ptxas.exe", .target = scratch / "new.exe"},
-      {.kind = Step::Kind::write, .path = scratch / "env/Lib/a/b", .content = "b"}};
+      {.action = action::Copy{scratch / "cuda/ptxas.exe", scratch / "new.exe"}},
+      {.action = action::Write{scratch / "env/Lib/a/b", "b"}}};
   EXPECT_EQ(error_of(repairs.run(steps, [](const Step&, size_t, size_t) {})), "(no error)");
   EXPECT_TRUE(repairs.finish());
   EXPECT_EQ(os::read_text_or_empty(scratch / "cuda/ptxas.exe"), "newer");
