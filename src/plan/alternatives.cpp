@@ -1,9 +1,9 @@
 #include "plan/alternatives.hpp"
 
 #include "base/shell.hpp"
-#include "plan/build_tools.hpp"
-#include "plan/conflicts.hpp"
 #include "plan/driver_change.hpp"
+#include "resolve/build_tools.hpp"
+#include "resolve/conflicts.hpp"
 #include "rules/judge.hpp"
 
 namespace gpuready::plan {
@@ -11,11 +11,11 @@ namespace {
 
 // It points into `context`.
 std::optional<Outcome> working_wheel(const Context& context) {
-  const Outcomes outcomes = search_wheels(context, Failures::unwanted);
-  if (outcomes.empty() || !best_of(outcomes).works()) {
+  const Outcomes outcomes = resolve::search_wheels(context, resolve::Failures::unwanted);
+  if (outcomes.empty() || !resolve::best_of(outcomes).works()) {
     return std::nullopt;
   }
-  return best_of(outcomes);
+  return resolve::best_of(outcomes);
 }
 
 bool is_newer(const Outcome& outcome, const Outcome* than) {
@@ -26,7 +26,7 @@ bool is_newer(const Outcome& outcome, const Outcome* than) {
 
 bool offer(const std::string& summary, const Outcome& outcome, const Request& request,
            Offers& offers) {
-  return offers.add(summary, for_release(request, outcome.candidate.version().series()));
+  return offers.add(summary, resolve::for_release(request, outcome.candidate.version().series()));
 }
 
 // One change that leaves all else as asked.
@@ -53,22 +53,22 @@ void add_smaller_wishes(const Context& context, Offers& offers) {
   }
 }
 
-std::vector<Asked> newest_first(std::vector<Asked> releases) {
+std::vector<resolve::Asked> newest_first(std::vector<resolve::Asked> releases) {
   std::ranges::stable_sort(releases, std::greater(),
-                           [](const Asked& it) { return it.version.series(); });
+                           [](const resolve::Asked& it) { return it.version.series(); });
   return releases;
 }
 
 // The best release, and the one nearest to what was asked for. False if there is none.
 bool add_other_releases(const Context& context, Offers& offers) {
-  const Context any = context.with(for_release(in_new_environment(context.request)));
+  const Context any = context.with(resolve::for_release(in_new_environment(context.request)));
   Outcomes working;
   bool gaps = false;
   Version passed;  // the last minor release that failed
-  for (const Asked& asked : newest_first(any.releases())) {
-    auto outcome = best_possible(asked, any) == Code::none
+  for (const resolve::Asked& asked : newest_first(any.releases())) {
+    auto outcome = resolve::best_possible(asked, any) == Code::none
                        ? std::nullopt
-                       : std::optional(best_for_wheel(asked, any));
+                       : std::optional(resolve::best_for_wheel(asked, any));
     if (outcome && outcome->works()) {
       gaps = gaps || (passed.known() && passed > asked.version.series());
       passed = passed == asked.version.series() ? Version() : passed;  // another build of it works
@@ -83,12 +83,13 @@ bool add_other_releases(const Context& context, Offers& offers) {
   }
   const auto series = [](const Outcome& outcome) { return outcome.candidate.version().series(); };
   // What a plan would choose.
-  const std::vector<Asked> order = any.releases();
+  const std::vector<resolve::Asked> order = any.releases();
   Outcomes preferred = working;
   std::ranges::stable_sort(preferred, {}, [&](const Outcome& it) {
-    return std::ranges::find(order, it.candidate.asked.release, &Asked::release) - order.begin();
+    return std::ranges::find(order, it.candidate.asked.release, &resolve::Asked::release) -
+           order.begin();
   });
-  const Outcome& best = best_of(preferred);
+  const Outcome& best = resolve::best_of(preferred);
   const bool range = !gaps && series(working.back()) != series(working.front());
   const bool kept = offer(
       range ? fmt::format("{} {} to {} work on this machine, and {} suits it best",
@@ -148,7 +149,7 @@ void add_newer_driver(const Context& context, const Outcome* chosen, Offers& off
   };
   const int present = context.facts.branch_of(context.machine.driver.version);
   for (const int branch :
-       {oldest_driver_for(*outcome, upgraded), upgraded.machine.driver.version.major()}) {
+       {resolve::oldest_driver_for(*outcome, upgraded), upgraded.machine.driver.version.major()}) {
     if (branch > present &&
         offers.add(std::bind_front(wording, branch),
                    with_machine_flag(context.request, "--driver", std::to_string(branch)),
@@ -168,11 +169,11 @@ void add_wsl(const Context& context, const Outcome* chosen, Offers& offers) {
   }
   machine.host = {.os = "wsl2", .wsl = true};
   const Context wsl = context.on(with_newest_driver(machine, context.facts));
-  const auto outcome = context.request.source ? search_source(wsl) : working_wheel(wsl);
+  const auto outcome = context.request.source ? resolve::search_source(wsl) : working_wheel(wsl);
   if (!outcome || !is_newer(*outcome, chosen)) {
     return;
   }
-  const int branch = oldest_driver_for(*outcome, wsl);
+  const int branch = resolve::oldest_driver_for(*outcome, wsl);
   Request request = in_new_environment(context.request);
   // Inside WSL2, gpuready sees the system and the driver for itself.
   const auto describes = [&](const char* flag) {
@@ -201,14 +202,14 @@ void add_wsl(const Context& context, const Outcome* chosen, Offers& offers) {
 }
 
 void add_source_build(const Context& context, const Outcome* chosen, Offers& offers) {
-  const auto outcome = search_source(context);
+  const auto outcome = resolve::search_source(context);
   if (!outcome || !outcome->candidate.source ||
       !(is_newer(*outcome, chosen) || chosen->lacks_machine_code())) {
     return;
   }
   Request request = context.request;
   request.source = true;
-  const bool contained = is_host_too_new(*outcome->candidate.source, context);
+  const bool contained = resolve::is_host_too_new(*outcome->candidate.source, context);
   offer(fmt::format(
             "A source build of TensorFlow {} has machine code for it, and takes hours{}",
             outcome->candidate.version().series(),
@@ -241,9 +242,9 @@ bool needs_login(const Outcome& outcome) {
 }
 
 void add_release_without_login(const Context& context, Offers& offers) {
-  const Context any = context.with(for_release(in_new_environment(context.request)));
-  for (const Asked& asked : any.releases()) {
-    if (const Outcome outcome = best_for_wheel(asked, any);
+  const Context any = context.with(resolve::for_release(in_new_environment(context.request)));
+  for (const resolve::Asked& asked : any.releases()) {
+    if (const Outcome outcome = resolve::best_for_wheel(asked, any);
         outcome.works() && !needs_login(outcome)) {
       offer(fmt::format("{} {} needs no login", context.request.name(), asked.version.series()),
             outcome, any.request, offers);
@@ -253,12 +254,12 @@ void add_release_without_login(const Context& context, Offers& offers) {
 }
 
 void add_makers_index(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const Asked& asked : context.releases()) {
+  for (const resolve::Asked& asked : context.releases()) {
     if (asked.release->index.empty() ||
         asked.version.series() <= chosen.candidate.version().series()) {
       continue;
     }
-    if (const Outcome outcome = best_for_wheel(asked, context);
+    if (const Outcome outcome = resolve::best_for_wheel(asked, context);
         outcome.works() && is_newer(outcome, &chosen)) {
       offer(fmt::format("PyTorch {} has a build for CUDA {} on its own package index",
                         asked.version.series(), asked.release->build.cuda),
@@ -270,12 +271,12 @@ void add_makers_index(const Outcome& chosen, const Context& context, Offers& off
 
 // A mirror or a firewall may keep PyTorch's index out of reach.
 void add_own_index(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const Asked& asked : context.releases()) {
-    if (!asked.release->index.empty() || best_possible(asked, context) == Code::none ||
+  for (const resolve::Asked& asked : context.releases()) {
+    if (!asked.release->index.empty() || resolve::best_possible(asked, context) == Code::none ||
         asked.version.series() == chosen.candidate.version().series()) {
       continue;
     }
-    if (const Outcome outcome = best_for_wheel(asked, context);
+    if (const Outcome outcome = resolve::best_for_wheel(asked, context);
         outcome.usable_gpus() >= chosen.usable_gpus() && outcome.works()) {
       offer(fmt::format("If PyTorch's own package index is out of reach, yours has {}",
                         asked.version.series()),
@@ -287,11 +288,11 @@ void add_own_index(const Outcome& chosen, const Context& context, Offers& offers
 
 // A later release that leaves some of the cards out.
 void add_release_for_fewer(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const Asked& asked : context.releases()) {
+  for (const resolve::Asked& asked : context.releases()) {
     if (asked.version.series() <= chosen.candidate.version().series()) {
       return;
     }
-    if (const Outcome outcome = best_for_wheel(asked, context);
+    if (const Outcome outcome = resolve::best_for_wheel(asked, context);
         outcome.works() && outcome.usable_gpus() < chosen.usable_gpus()) {
       offer(fmt::format("{} {} runs on {} of the {} GPUs", context.request.name(),
                         asked.version.series(), outcome.usable_gpus(), context.machine.gpus.size()),
@@ -305,8 +306,8 @@ void add_release_for_fewer(const Outcome& chosen, const Context& context, Offers
 Version release_kept_for_cpu(const Context& context) {
   const Request& request = context.request;
   if (!request.first.versions.clauses().empty() && request.others.empty() && !request.wheel) {
-    for (const Asked& asked : context.releases()) {
-      if (cpu_faults({.asked = asked}, context).empty()) {
+    for (const resolve::Asked& asked : context.releases()) {
+      if (resolve::cpu_faults({.asked = asked}, context).empty()) {
         return asked.version.series();
       }
     }
@@ -320,17 +321,17 @@ void add_instead_of_sharing(const Context& context, Offers& offers) {
   if (!offers.add(together, for_any_releases(request)) && request.existing) {
     offers.add(together, for_any_releases(in_new_environment(request)));
   }
-  std::vector<Wanted> all{request.first};
+  std::vector<resolve::Wanted> all{request.first};
   append(all, request.others);
-  std::erase_if(all, [](const Wanted& it) { return it.spec.empty(); });
+  std::erase_if(all, [](const resolve::Wanted& it) { return it.spec.empty(); });
   const auto apart = [](const Plan& plan) {
     return series_in(plan) + " works in an environment of its own";
   };
-  for (const Wanted& wanted : all) {
+  for (const resolve::Wanted& wanted : all) {
     const Request alone =
-        in_new_environment(for_framework(request, wanted), wanted.framework + "-env");
+        in_new_environment(resolve::for_framework(request, wanted), wanted.framework + "-env");
     if (!offers.add(apart, alone)) {
-      offers.add(apart, for_release(alone));
+      offers.add(apart, resolve::for_release(alone));
     }
   }
   add_newer_driver(context, nullptr, offers);
@@ -344,7 +345,7 @@ void add_cpu_build(const Offers::Wording& wording, const Context& context, Offer
   Request request = in_new_environment(context.request);
   request.tensorrt = request.nccl = request.system = request.source = false;
   request.cpu = true;
-  request = for_release(request, release_kept_for_cpu(context.with(request)));
+  request = resolve::for_release(request, release_kept_for_cpu(context.with(request)));
   request.machine_flags = {"--cpu"};
   if (context.machine.host.is_windows() && !kOnWindows) {
     append(request.machine_flags, {"--os", "windows"});
@@ -382,10 +383,10 @@ void offer_instead(const Context& asked, bool can_be_built, Offers& offers) {
     return;
   }
   if (!others) {
-    add_source_build(context.with(for_release(in_new_environment(context.request))), nullptr,
-                     offers);
+    add_source_build(context.with(resolve::for_release(in_new_environment(context.request))),
+                     nullptr, offers);
   }
-  if (pin_conflicts(context.releases().front(), context).empty()) {
+  if (resolve::pin_conflicts(context.releases().front(), context).empty()) {
     offer_cpu_build(context, offers);
   } else if (offers.empty()) {
     offer_without_pins(context, offers);

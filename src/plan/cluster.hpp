@@ -2,7 +2,6 @@
 #pragma once
 
 #include "plan/offers.hpp"
-#include "plan/search.hpp"
 
 namespace gpuready::plan {
 

@@ -83,13 +83,13 @@ void drop_vain_driver_advice(const Context& context, Plan& plan) {
       std::ranges::none_of(plan.findings, advises)) {
     return;
   }
-  const Outcomes updated = search_wheels(
-      context.on(with_newest_driver(context.machine, context.facts)), Failures::unwanted);
+  const Outcomes updated = resolve::search_wheels(
+      context.on(with_newest_driver(context.machine, context.facts)), resolve::Failures::unwanted);
   const auto usable = std::ranges::count_if(plan.gpus, &GpuVerdict::is_usable);
   for (Finding& finding : plan.findings) {
     if (finding.gpu && advises(finding) &&
-        (updated.empty() || best_of(updated).usable_gpus() < usable ||
-         !best_of(updated).judgement.gpus.at(*finding.gpu).is_usable())) {
+        (updated.empty() || resolve::best_of(updated).usable_gpus() < usable ||
+         !resolve::best_of(updated).judgement.gpus.at(*finding.gpu).is_usable())) {
       finding.fix.clear();
     }
   }
@@ -128,7 +128,7 @@ void plan_driver(const Machine& machine, Findings faults, const Outcome& outcome
   const facts::Facts& facts = context.facts;
   note_held_back(context, plan);
   std::vector<Step> steps;
-  const int oldest = faults.empty() ? 0 : oldest_driver_for(outcome, context);
+  const int oldest = faults.empty() ? 0 : resolve::oldest_driver_for(outcome, context);
   if (is_replaced(faults)) {
     const distro::DriverOffer offer = distro::choose_driver(machine, facts, oldest);
     steps = distro::driver_steps(offer, machine, facts, join_path(plan.prefix, kJournalFolder),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/plan.hpp"
-#include "plan/search.hpp"
+#include "plan/planner.hpp"
 
 namespace gpuready::plan {
 

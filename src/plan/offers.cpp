@@ -1,24 +1,22 @@
 #include "plan/offers.hpp"
 
-#include "plan/planner.hpp"
-
 namespace gpuready::plan {
 namespace {
 
-std::vector<Wanted> all_wanted(const Request& request) {
-  std::vector<Wanted> all{request.first};
+std::vector<resolve::Wanted> all_wanted(const Request& request) {
+  std::vector<resolve::Wanted> all{request.first};
   append(all, request.others);
   return all;
 }
 
-void set_wanted(const std::vector<Wanted>& all, Request& request) {
+void set_wanted(const std::vector<resolve::Wanted>& all, Request& request) {
   request.first = all.front();
   request.others = {all.begin() + 1, all.end()};
 }
 
 // What its spec says by itself, without the other packages.
-Request spec_alone(const Wanted& wanted) {
-  return parse_specs({wanted.spec}).value_or(Request{.first = wanted});
+Request spec_alone(const resolve::Wanted& wanted) {
+  return resolve::parse_specs({wanted.spec}).value_or(Request{.first = wanted});
 }
 
 // Whether the other packages name it, or a package that brings it.
@@ -52,7 +50,7 @@ bool Offers::add(const Wording& wording, const Request& request, const Machine& 
   }
   return std::ranges::any_of(
              all_wanted(asked_.request),
-             [&](const Wanted& it) { return is_named_along(it.framework, request); }) &&
+             [&](const resolve::Wanted& it) { return is_named_along(it.framework, request); }) &&
          try_out(wording, without_other_packages(request), machine,
                  ". This leaves out your other packages: change their pins to add them");
 }
@@ -60,20 +58,20 @@ bool Offers::add(const Wording& wording, const Request& request, const Machine& 
 // A command's frameworks come from its specs and from its other packages, whose pins still hold.
 // Nothing if those bring back a framework that the request leaves out.
 std::optional<Request> Offers::as_read_again(Request request) const {
-  std::vector<Wanted> all = all_wanted(request);
+  std::vector<resolve::Wanted> all = all_wanted(request);
   bool says_cpu = request.source || has(request.machine_flags, "--cpu");
-  for (Wanted& wanted : all) {
+  for (resolve::Wanted& wanted : all) {
     if (!wanted.spec.empty()) {
       const Request alone = spec_alone(wanted);
       wanted = alone.first;
       says_cpu = says_cpu || alone.cpu;
     }
   }
-  for (const Wanted& before : all_wanted(asked_.request)) {
+  for (const resolve::Wanted& before : all_wanted(asked_.request)) {
     if (before.spec.empty() || !is_named_along(before.framework, request)) {
       continue;
     }
-    const auto wanted = std::ranges::find(all, before.framework, &Wanted::framework);
+    const auto wanted = std::ranges::find(all, before.framework, &resolve::Wanted::framework);
     if (wanted == all.end()) {
       return std::nullopt;
     }
@@ -102,7 +100,7 @@ bool Offers::try_out(const Wording& wording, const Request& request, const Machi
   const Context context(std::move(*again), machine, asked_.facts);
   const Plan plan = choose_route(context);
   const std::string summary = gives_route(plan, context) ? wording(plan) : "";
-  const std::string command = command_for(context.request);
+  const std::string command = resolve::command_for(context.request);
   if (!summary.empty() && std::ranges::count(kept_, command, &Alternative::command) == 0) {
     kept_.push_back({fmt::format("{}{}", summary, remark), command});
   }
@@ -117,8 +115,8 @@ Request in_new_environment(Request request, const std::string& prefix) {
   request.installed.clear();
   request.place_flags = {"--prefix", prefix.empty() ? "new-env" : prefix};
   // Those that were only kept stay behind.
-  std::vector<Wanted> named = all_wanted(request);
-  std::erase_if(named, [](const Wanted& it) { return it.spec.empty(); });
+  std::vector<resolve::Wanted> named = all_wanted(request);
+  std::erase_if(named, [](const resolve::Wanted& it) { return it.spec.empty(); });
   if (!named.empty()) {
     set_wanted(named, request);
   }
@@ -126,8 +124,8 @@ Request in_new_environment(Request request, const std::string& prefix) {
 }
 
 Request for_any_releases(Request request) {
-  request = for_release(std::move(request));
-  for (Wanted& other : request.others) {
+  request = resolve::for_release(std::move(request));
+  for (resolve::Wanted& other : request.others) {
     other = {other.framework, other.framework};
   }
   return request;
@@ -143,7 +141,7 @@ Request without_other_packages(Request request) {
   // Constraints that the installer finds by itself stay in force.
   project::RequirementsFiles standing = *request.files;
   std::erase_if(standing, [](const project::RequirementsFile& it) { return !it.path.empty(); });
-  const Request bare = parse_specs({request.framework()}, standing).value_or(Request());
+  const Request bare = resolve::parse_specs({request.framework()}, standing).value_or(Request());
   request.other_packages.clear();
   request.files = bare.files;
   request.pins = bare.pins;

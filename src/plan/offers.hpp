@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "model/plan.hpp"
-#include "plan/context.hpp"
+#include "plan/planner.hpp"
 
 namespace gpuready::plan {
 

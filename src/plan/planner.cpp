@@ -1,15 +1,16 @@
 #include "plan/planner.hpp"
 
+#include "install/description.hpp"
 #include "plan/alternatives.hpp"
-#include "plan/build_tools.hpp"
 #include "plan/cluster.hpp"
-#include "plan/description.hpp"
 #include "plan/driver_change.hpp"
-#include "plan/extrapolation.hpp"
-#include "plan/pins_in_the_way.hpp"
-#include "plan/refusal.hpp"
+#include "resolve/build_tools.hpp"
+#include "resolve/extrapolation.hpp"
+#include "resolve/pins_in_the_way.hpp"
+#include "resolve/refusal.hpp"
 #include "rules/judge.hpp"
 #include "rules/several.hpp"
+#include "source_build/source_plan.hpp"
 
 namespace gpuready::plan {
 namespace {
@@ -35,15 +36,16 @@ Findings as_advice(Findings findings) {
 
 // The newest of each other framework that runs on this CPU, and on one Python with the rest.
 Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
-  for (const Wanted& wanted : context.request.others) {
+  for (const resolve::Wanted& wanted : context.request.others) {
     Findings faults{{.cause = Cause::python_version_unsupported,
                      .subject = "python",
                      .summary = "The frameworks that were asked for share no Python."}};
     const std::vector<Version> pythons = candidate.pythons();
-    for (const Asked& asked : context.with(for_framework(context.request, wanted)).releases()) {
+    for (const resolve::Asked& asked :
+         context.with(resolve::for_framework(context.request, wanted)).releases()) {
       if (!faults.empty() && std::ranges::find_first_of(
                                  pythons, Candidate{.asked = asked}.pythons()) != pythons.end()) {
-        faults = cpu_faults({.asked = asked}, context);
+        faults = resolve::cpu_faults({.asked = asked}, context);
         append(candidate.along, faults.empty() ? std::vector<Candidate>{{.asked = asked}}
                                                : std::vector<Candidate>());
       }
@@ -57,7 +59,7 @@ Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
 
 Plan plan_for_cpu(Request request, const Context& original) {
   // One that is only kept must not become its CPU build.
-  std::erase_if(request.others, [](const Wanted& it) { return it.spec.empty(); });
+  std::erase_if(request.others, [](const resolve::Wanted& it) { return it.spec.empty(); });
   if (request.first.spec.empty()) {
     request.first = request.others.front();
     request.others.erase(request.others.begin());
@@ -66,19 +68,19 @@ Plan plan_for_cpu(Request request, const Context& original) {
   request.tensorrt = request.nccl = request.system = false;
   const Context context = original.with(std::move(request));
   Plan plan;
-  for (const Asked& asked : context.releases()) {
+  for (const resolve::Asked& asked : context.releases()) {
     Candidate candidate{.asked = asked};
     if (context.request.source) {
-      candidate.source = source_build({}, {}, asked, context);
+      candidate.source = resolve::with_build_tools({}, {}, asked, context);
     }
-    Findings faults = cpu_faults(candidate, context);
+    Findings faults = resolve::cpu_faults(candidate, context);
     append(faults, faults.empty() ? add_others_for_cpu(candidate, context) : Findings());
     if (faults.empty()) {
       plan.findings.clear();
       if (candidate.source) {
-        describe_build_and_install(candidate, *candidate.source, context, plan);
+        source_build::describe_build_and_install(candidate, *candidate.source, context, plan);
       } else {
-        describe_install(candidate, context, plan);
+        install::describe_install(candidate, context, plan);
       }
       return plan;
     }
@@ -105,8 +107,8 @@ Plan plan_without_gpus(const Context& context) {
   if (any_with(below, Cause::no_gpu) && !wants_gpu && context.machine.host.scheduler.empty() &&
       !rules::may_hide_gpus(context.machine.host) && context.machine.unreachable.empty()) {
     Plan plan = plan_for_cpu(request, context);
-    add_note(plan, Cause::no_gpu, "gpu",
-             "This machine has no NVIDIA GPU, so this is the CPU build.");
+    install::add_note(plan, Cause::no_gpu, "gpu",
+                      "This machine has no NVIDIA GPU, so this is the CPU build.");
     plan.findings.back().fix = {"To prepare for another machine's GPU, name it with --gpu."};
     return plan;
   }
@@ -123,42 +125,44 @@ Plan plan_without_gpus(const Context& context) {
 
 void note_gpus_that_no_build_unites(const Context& context, Plan& plan) {
   const auto& gpus = context.machine.gpus;
-  const auto serves_all = [&](const Asked& asked) {
+  const auto serves_all = [&](const resolve::Asked& asked) {
     return std::ranges::all_of(gpus, [&](const Gpu& gpu) {
       return asked.release->build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
              Code::none;
     });
   };
   if (gpus.size() > 1 &&
-      std::ranges::none_of(context.with(for_release(context.request)).releases(), serves_all)) {
+      std::ranges::none_of(context.with(resolve::for_release(context.request)).releases(),
+                           serves_all)) {
     const auto [oldest, newest] = std::ranges::minmax_element(gpus, {}, &Gpu::capability);
-    add_note(plan, Cause::gpu_too_old_for_build, context.request.framework(),
-             fmt::format("No wheel of {} has code for both the {} and the {}.",
-                         context.request.name(), oldest->name, newest->name));
+    install::add_note(plan, Cause::gpu_too_old_for_build, context.request.framework(),
+                      fmt::format("No wheel of {} has code for both the {} and the {}.",
+                                  context.request.name(), oldest->name, newest->name));
   }
 }
 
 void note_python_out_of_reach(const Outcome& best, const Context& context, Plan& plan) {
   const auto releases = context.releases();
-  const Asked& newest = *std::ranges::max_element(releases, {}, &Asked::version);
+  const resolve::Asked& newest = *std::ranges::max_element(releases, {}, &resolve::Asked::version);
   if (newest.version > best.candidate.version() && !context.has_python_for(*newest.release)) {
-    add_note(plan, Cause::python_version_unsupported, "python",
-             fmt::format(
-                 "{} {} needs Python {} or later. With uv or micromamba, gpuready would fetch one.",
-                 context.request.name(), newest.version, newest.release->build.pythons.front()));
+    install::add_note(
+        plan, Cause::python_version_unsupported, "python",
+        fmt::format(
+            "{} {} needs Python {} or later. With uv or micromamba, gpuready would fetch one.",
+            context.request.name(), newest.version, newest.release->build.pythons.front()));
   }
 }
 
 Plan plan_wheel(const Outcomes& wheels, const Context& context) {
-  const Outcome& best = best_of(wheels);
+  const Outcome& best = resolve::best_of(wheels);
   Plan plan{.alternatives = better_than(best, context),
             .gpus = best.judgement.gpus,
             .findings = as_advice(best.judgement.findings)};
   drop_vain_driver_advice(context, plan);
-  describe_install(best.candidate, context, plan);
+  install::describe_install(best.candidate, context, plan);
   if (const Outcome& newest = wheels.front(); &best != &newest) {
     const Findings reasons =
-        newest.works() ? newest.judgement.findings : why_no_wheel({newest}, context);
+        newest.works() ? newest.judgement.findings : resolve::why_no_wheel({newest}, context);
     if (!reasons.empty()) {
       plan.findings.push_back(
           {.cause = reasons.front().cause,
@@ -182,7 +186,7 @@ Plan plan_source(const Outcome& built, const Outcomes& wheels, const Context& co
   Offers offers(context);
   offer_instead(context, true, offers);
   Plan plan{.alternatives = std::move(offers).list(), .gpus = built.judgement.gpus};
-  for (Finding& reason : wheels.empty() ? Findings() : why_no_wheel(wheels, context)) {
+  for (Finding& reason : wheels.empty() ? Findings() : resolve::why_no_wheel(wheels, context)) {
     // A card that the build leaves out too is reported with the build.
     if (!reason.gpu || plan.gpus.at(*reason.gpu).verdict != Verdict::broken) {
       reason.severity = Severity::warning;
@@ -204,7 +208,7 @@ Plan plan_source(const Outcome& built, const Outcomes& wheels, const Context& co
     plan.findings.push_back(std::move(finding));
   }
   if (const auto& source = built.candidate.source) {
-    describe_build_and_install(built.candidate, *source, context, plan);
+    source_build::describe_build_and_install(built.candidate, *source, context, plan);
   }
   return plan;
 }
@@ -213,23 +217,23 @@ Plan plan_source(const Outcome& built, const Outcomes& wheels, const Context& co
 Plan no_plan(const Outcomes& wheels, const Context& context, const Context& all) {
   Offers offers(context);
   if (!wheels.empty()) {
-    offer_fewer_nodes(best_of(wheels), all, offers);
+    offer_fewer_nodes(resolve::best_of(wheels), all, offers);
   }
   offer_instead(context, false, offers);
   Plan plan{.alternatives = std::move(offers).list()};
   if (wheels.empty()) {
-    plan.findings = why_no_source_build(context);
+    plan.findings = resolve::why_no_source_build(context);
     return plan;
   }
-  plan.gpus = best_of(wheels).judgement.gpus;
-  plan.machines = best_of(wheels).judgement.machines;
-  plan.findings = why_no_wheel(wheels, context);
-  name_pins_in_the_way(wheels, context, plan.findings);
+  plan.gpus = resolve::best_of(wheels).judgement.gpus;
+  plan.machines = resolve::best_of(wheels).judgement.machines;
+  plan.findings = resolve::why_no_wheel(wheels, context);
+  resolve::name_pins_in_the_way(wheels, context, plan.findings);
   // That is the first thing to try when a wheel lacks a GPU, so say why it is no way out.
   if (!plan.findings.empty() && means_no_code(plan.findings.front().cause) && wheels.size() == 1 &&
       !context.machine.host.is_windows() && context.request.is_tensorflow_alone() &&
       !context.request.wheel) {
-    if (const Findings reasons = why_no_source_build(context); !reasons.empty()) {
+    if (const Findings reasons = resolve::why_no_source_build(context); !reasons.empty()) {
       plan.findings.front().evidence.push_back("a source build is no help: " +
                                                reasons.front().summary);
     }
@@ -239,7 +243,7 @@ Plan no_plan(const Outcomes& wheels, const Context& context, const Context& all)
 
 // What is shown is judged on every node. Of outcomes that fail, each kind may spare other nodes.
 Outcomes on_every_node(const Outcomes& wheels, const Context& all) {
-  const Outcome& best = best_of(wheels);
+  const Outcome& best = resolve::best_of(wheels);
   Outcomes judged;
   std::vector<std::vector<int>> kinds;
   for (const Outcome& outcome : wheels) {
@@ -249,7 +253,7 @@ Outcomes on_every_node(const Outcomes& wheels, const Context& all) {
     }
     if (judged.empty() || &outcome == &best || (!best.works() && !has(kinds, kind))) {
       kinds.push_back(kind);
-      judged.push_back(judge_candidate(outcome.candidate, all));
+      judged.push_back(resolve::judge_candidate(outcome.candidate, all));
     }
   }
   return judged;
@@ -259,9 +263,9 @@ Plan plan_for_gpus(const Context& present) {
   Findings faults;
   const Context all = present.on(with_working_drivers(present.machine, present.facts, faults));
   const Context context = all.on(hardest_nodes(all.machine));
-  Outcomes wheels = context.request.source ? Outcomes() : search_wheels(context);
-  const bool prebuilt = !wheels.empty() && best_of(wheels).works();
-  auto chosen = prebuilt ? best_of(wheels) : search_source(context);
+  Outcomes wheels = context.request.source ? Outcomes() : resolve::search_wheels(context);
+  const bool prebuilt = !wheels.empty() && resolve::best_of(wheels).works();
+  auto chosen = prebuilt ? resolve::best_of(wheels) : resolve::search_source(context);
   if (!all.machine.nodes.empty() && !wheels.empty() &&
       !any_with(wheels.front().judgement.findings, Cause::frameworks_conflict)) {
     wheels = on_every_node(wheels, all);
@@ -270,7 +274,7 @@ Plan plan_for_gpus(const Context& present) {
     return no_plan(wheels, context, all);
   }
   if (!all.machine.nodes.empty()) {
-    chosen = judge_candidate(chosen->candidate, all);
+    chosen = resolve::judge_candidate(chosen->candidate, all);
   }
   Plan plan = prebuilt ? plan_wheel(wheels, context) : plan_source(*chosen, wheels, context);
   plan.machines = chosen->judgement.machines;
@@ -279,12 +283,13 @@ Plan plan_for_gpus(const Context& present) {
 }
 
 // Where that is refused too, the ways out of that refusal.
-Alternatives instead_of_unknown_release(const Wanted& wanted, const Context& context) {
-  Request freed = wanted.framework == context.request.framework() ? for_release(context.request)
-                                                                  : context.request;
+Alternatives instead_of_unknown_release(const resolve::Wanted& wanted, const Context& context) {
+  Request freed = wanted.framework == context.request.framework()
+                      ? resolve::for_release(context.request)
+                      : context.request;
   std::ranges::replace_if(
-      freed.others, [&](const Wanted& it) { return it.framework == wanted.framework; },
-      Wanted{wanted.framework, wanted.framework});
+      freed.others, [&](const resolve::Wanted& it) { return it.framework == wanted.framework; },
+      resolve::Wanted{wanted.framework, wanted.framework});
   Offers offers(context);
   if (!context.request.wants_alternatives || offers.add("Let gpuready choose the release", freed)) {
     return std::move(offers).list();
@@ -303,12 +308,12 @@ Alternatives instead_of_unknown_release(const Wanted& wanted, const Context& con
 }  // namespace
 
 Plan choose_route(const Context& context) {
-  std::vector<Wanted> all{context.request.first};
+  std::vector<resolve::Wanted> all{context.request.first};
   append(all, context.request.others);
-  for (const Wanted& wanted : all) {
-    if (const Context alone = context.with(for_framework(context.request, wanted));
+  for (const resolve::Wanted& wanted : all) {
+    if (const Context alone = context.with(resolve::for_framework(context.request, wanted));
         alone.releases().empty()) {
-      Finding unknown = unknown_release(alone);
+      Finding unknown = resolve::unknown_release(alone);
       for (const auto& place : wanted.places) {
         unknown.evidence.push_back("asked for by " + place);
       }
@@ -327,7 +332,7 @@ Plan choose_route(const Context& context) {
 Plan make_plan(const Request& request, const Machine& machine, const facts::Facts& facts) {
   const Context context(request, machine, facts);
   Plan plan = choose_route(context);
-  append(plan.findings, extrapolations(context));
+  append(plan.findings, resolve::extrapolations(context));
   for (Finding& finding : rules::unreachable_nodes(machine)) {
     finding.undecided = false;  // the plan is sure of the rest
     plan.findings.push_back(std::move(finding));

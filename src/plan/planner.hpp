@@ -3,9 +3,15 @@
 #include "facts/facts.hpp"
 #include "model/machine.hpp"
 #include "model/plan.hpp"
-#include "plan/context.hpp"
+#include "resolve/search.hpp"
 
 namespace gpuready::plan {
+
+using resolve::Candidate;
+using resolve::Context;
+using resolve::Outcome;
+using resolve::Outcomes;
+using resolve::Request;
 
 // Pure. A plan with no route has findings that say why, and alternatives.
 Plan make_plan(const Request& request, const Machine& machine, const facts::Facts& facts);

@@ -1,15 +1,14 @@
 #include "plan/driver_change.hpp"
-#include "plan/extrapolation.hpp"
-#include "plan/parts.hpp"
 #include "plan/planner.hpp"
-#include "plan/refusal.hpp"
+#include "resolve/extrapolation.hpp"
+#include "resolve/refusal.hpp"
 
 namespace gpuready::plan {
 namespace {
 
 // `outcomes` are of the wheels of one minor release.
 ReleaseRow row_for(const Outcomes& outcomes, const Context& context) {
-  Outcome best = best_of(outcomes);
+  Outcome best = resolve::best_of(outcomes);
   ReleaseRow row;
   if (best.works()) {
     row.runs = best.lacks_machine_code() ? ReleaseRow::Runs::jit : ReleaseRow::Runs::native;
@@ -18,10 +17,10 @@ ReleaseRow row_for(const Outcomes& outcomes, const Context& context) {
       row.finding = found.front();
     }
   } else {
-    if (const Findings reasons = why_no_wheel(outcomes, context); !reasons.empty()) {
+    if (const Findings reasons = resolve::why_no_wheel(outcomes, context); !reasons.empty()) {
       row.finding = reasons.front();
     }
-    if (auto built = best_from_source(outcomes.front().candidate.asked, context)) {
+    if (auto built = resolve::best_from_source(outcomes.front().candidate.asked, context)) {
       row.runs = ReleaseRow::Runs::source;
       best = std::move(*built);
     }
@@ -29,7 +28,7 @@ ReleaseRow row_for(const Outcomes& outcomes, const Context& context) {
   if (row.finding) {
     row.finding->fix.clear();
   }
-  const Build build = build_of(best.candidate, context.facts);
+  const Build build = resolve::build_of(best.candidate, context.facts);
   row.framework = build.package->name;
   row.version = build.version;
   row.cuda = build.cuda.series();
@@ -46,19 +45,19 @@ ReleaseTable make_table(const Request& request, const Machine& machine, const fa
   const Context context = present.on(with_working_drivers(present.machine, facts, faults));
   ReleaseTable table{.framework = request.framework(),
                      .driver = context.machine.driver.version,
-                     .findings = extrapolations(context)};
+                     .findings = resolve::extrapolations(context)};
   for (const Gpu& gpu : machine.gpus) {
     table.gpus.push_back(gpu_title(gpu.name, gpu.capability));
   }
   std::map<Version, Outcomes, std::greater<>> by_series;
-  for (const Asked& asked : context.releases()) {
-    by_series[asked.version.series()].push_back(best_for_wheel(asked, context));
+  for (const resolve::Asked& asked : context.releases()) {
+    by_series[asked.version.series()].push_back(resolve::best_for_wheel(asked, context));
   }
   for (const auto& [series, outcomes] : by_series) {
     table.rows.push_back(row_for(outcomes, context));
   }
   if (table.rows.empty()) {
-    table.findings.push_back(unknown_release(context));
+    table.findings.push_back(resolve::unknown_release(context));
   }
   return table;
 }

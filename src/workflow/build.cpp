@@ -80,7 +80,7 @@ Result<Built> build_wheel(const Plan& plan, const Explainer& explainer,
 }
 
 Wish wish_to_install(Wish wish, const Plan& plan, const std::string& wheel) {
-  std::erase_if(wish.specs, plan::names_framework);
+  std::erase_if(wish.specs, resolve::names_framework);
   wish.specs.insert(wish.specs.begin(), wheel);
   wish.source = false;
   wish.cpu = !plan.workshop.source.cuda.known();

@@ -48,7 +48,7 @@ Result<T> of_option(const char* name, Result<T> result) {
       [&](const Error& error) { return Error{fmt::format("{}: {}", name, error.message)}; });
 }
 
-Result<> take_checkout(const std::string& path, plan::Request& request) {
+Result<> take_checkout(const std::string& path, resolve::Request& request) {
   Checkout& checkout = request.building.checkout;
   TRY_ASSIGN(checkout, of_option("--checkout", probe::read_checkout(path)));
   if (!request.nightly && !request.first.versions.allows(checkout.version)) {
@@ -73,7 +73,7 @@ Result<> read_programs(const Wish& wish, BuildOptions& options) {
   return {};
 }
 
-void place_folders(const Wish& wish, plan::Request& request) {
+void place_folders(const Wish& wish, resolve::Request& request) {
   BuildOptions& options = request.building;
   const bool is_default = options.folder.empty();
   options.folder = without_links(is_default ? "tensorflow-build" : options.folder);
@@ -98,7 +98,7 @@ bool has_build_options(const BuildOptions& options) {
   return !as_typed(options).empty();
 }
 
-Result<> read_build_options(const Wish& wish, plan::Request& request) {
+Result<> read_build_options(const Wish& wish, resolve::Request& request) {
   BuildOptions& options = request.building;
   options = wish.building;
   options.as_typed = as_typed(options);

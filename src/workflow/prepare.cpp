@@ -15,7 +15,8 @@ namespace gpuready::workflow {
 namespace {
 
 // What `path` has installed, and the interpreter itself.
-Result<Python> read_installed(const std::string& path, const Wish& wish, plan::Request& request) {
+Result<Python> read_installed(const std::string& path, const Wish& wish,
+                              resolve::Request& request) {
   TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, wish.probing.limit));
   for (const auto& [name, distribution] :
        probe::find_distributions({report.python.site_packages})) {
@@ -98,9 +99,9 @@ void keep_to_portable_tools(const Wish& wish, Machine& machine) {
 }
 
 // Other programs would choose another Python, and another system another release.
-void keep_to_stack_shown(plan::Request& request, const Machine& machine,
+void keep_to_stack_shown(resolve::Request& request, const Machine& machine,
                          const facts::Facts& facts) {
-  plan::Request quick = request;
+  resolve::Request quick = request;
   quick.wants_alternatives = false;
   const Plan shown = plan::make_plan(quick, machine, facts);
   if (shown.route == Plan::Route::none) {
@@ -108,7 +109,7 @@ void keep_to_stack_shown(plan::Request& request, const Machine& machine,
   }
   request.pythons = {shown.version_of("python")};
   request.source = shown.route == Plan::Route::source;
-  const auto hold = [&](plan::Wanted& wanted) {
+  const auto hold = [&](resolve::Wanted& wanted) {
     const auto exact = VersionRange::parse("==" + shown.version_of(wanted.framework).str());
     if (exact && !shown.extrapolated && !request.wheel && request.building.checkout.path.empty()) {
       wanted.versions.narrow(*exact);
@@ -153,7 +154,7 @@ Result<Machine> machine_for(const Wish& wish, const facts::Facts& facts) {
 }
 
 // A source build runs on the system of its image, whatever the host's is.
-Result<Plan> plan_elsewhere(const plan::Request& request, Machine machine,
+Result<Plan> plan_elsewhere(const resolve::Request& request, Machine machine,
                             const facts::Facts& facts) {
   Plan plan = plan::make_plan(request, machine, facts);
   if (plan.route != Plan::Route::source) {
@@ -164,7 +165,7 @@ Result<Plan> plan_elsewhere(const plan::Request& request, Machine machine,
   machine.host.os_version = image.os_version;
   machine.host.glibc = image.glibc;
   machine.compilers.clear();
-  plan::Request same = request;
+  resolve::Request same = request;
   same.source = true;
   TRY_ASSIGN(same.first.versions, VersionRange::parse("==" + plan.version_of("tensorflow").str()));
   return plan::make_plan(same, machine, facts);
@@ -184,7 +185,7 @@ Strings roots_to_keep(const Python& python, const Plan& plan) {
   return roots;
 }
 
-void spare_what_is_there(const plan::Request& request, const std::optional<Python>& earlier,
+void spare_what_is_there(const resolve::Request& request, const std::optional<Python>& earlier,
                          Prepared& prepared) {
   std::erase_if(prepared.plan.steps, [&](const Step& step) {
     return parent_path(step.path()) == request.kernel_folder && step.is<action::Write>() &&
@@ -196,7 +197,7 @@ void spare_what_is_there(const plan::Request& request, const std::optional<Pytho
   }
 }
 
-Result<Prepared> prepare_for_folder(const Wish& wish, plan::Request request, Machine machine,
+Result<Prepared> prepare_for_folder(const Wish& wish, resolve::Request request, Machine machine,
                                     const facts::Facts& facts) {
   Prepared prepared;
   if (!wish.python.empty()) {
@@ -227,7 +228,7 @@ Result<Prepared> prepare_for_folder(const Wish& wish, plan::Request request, Mac
     std::erase_if(machine.pythons,
                   [&](const Python& python) { return same_path(python.prefix, request.prefix); });
   }
-  plan::keep_installed_frameworks(request, facts);
+  resolve::keep_installed_frameworks(request, facts);
   prepared.plan = plan::make_plan(request, machine, facts);
   const Plan& plan = prepared.plan;
   const execute::History& history = prepared.history;
@@ -249,7 +250,7 @@ Result<Prepared> prepare_for_folder(const Wish& wish, plan::Request request, Mac
   return prepared;
 }
 
-Result<Prepared> prepare_request(const Wish& wish, plan::Request request, Machine machine,
+Result<Prepared> prepare_request(const Wish& wish, resolve::Request request, Machine machine,
                                  const facts::Facts& facts) {
   Prepared prepared;
   if (request.wheel && request.wheel->build.platform != machine.host.platform()) {
@@ -311,7 +312,7 @@ auto rank_of_reading(const Result<Prepared>& prepared) {
 Result<Prepared> prepare_reading(const Wish& wish, const Requirements& requirements,
                                  const Reading& reading, std::optional<Machine> machine,
                                  const facts::Facts& facts) {
-  TRY_ASSIGN(const plan::Request request, make_request(wish, requirements, reading, facts));
+  TRY_ASSIGN(const resolve::Request request, make_request(wish, requirements, reading, facts));
   Strings copied;
   if (wish.format == "dockerfile") {
     TRY_ASSIGN(copied, files_for_image(requirements, reading, request.wheel_path));
@@ -347,7 +348,7 @@ Result<ReleaseTable> tabulate(Wish wish, const facts::Facts& facts) {
   TRY_ASSIGN(const Requirements requirements, read_requirements(wish));
   TRY_ASSIGN(const Machine machine, machine_for(wish, facts));
   TRY_ASSIGN(const std::vector<Reading> readings, readings_for(wish, requirements, machine));
-  TRY_ASSIGN(plan::Request request, make_request(wish, requirements, readings.front(), facts));
+  TRY_ASSIGN(resolve::Request request, make_request(wish, requirements, readings.front(), facts));
   if (!request.others.empty()) {
     return fail("--table shows one framework at a time");
   }

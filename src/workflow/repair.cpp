@@ -4,9 +4,9 @@
 #include "base/regex.hpp"
 #include "base/shell.hpp"
 #include "facts/nvidia_needs.hpp"
+#include "install/steps.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
-#include "plan/steps.hpp"
 #include "probe/distributions.hpp"
 #include "rules/advice.hpp"
 #include "workflow/download_size.hpp"
@@ -105,7 +105,7 @@ class Mender {
           large_jit_cache_ ||
           contains(os::read_text_or_empty(python_.site_packages + "/gpuready_startup.py"),
                    "LARGE_JIT_CACHE = True");
-      const auto startup = plan::startup_steps(python_.site_packages, listed(settings_), large);
+      const auto startup = install::startup_steps(python_.site_packages, listed(settings_), large);
       steps_.insert(pip_needs_startup() ? steps_.begin() : steps_.end(), startup.begin(),
                     startup.end());
     }
@@ -137,7 +137,7 @@ class Mender {
       add_once(settings_, std::string("the folder of conda's DLLs"));
     }
     const Strings uv = os::find_on_path(os::environment(), "uv");
-    plan::Toolchain chosen;
+    install::Toolchain chosen;
     chosen.prefix = python_.prefix;
     chosen.interpreter = python_.path;
     chosen.site_packages = python_.site_packages;
@@ -148,7 +148,7 @@ class Mender {
     chosen.uv = uv.empty() || by_pip ? "" : uv.front();
     Strings names = arguments;
     std::erase_if(names, [](const auto& it) { return it.starts_with("--"); });
-    Step step = plan::pip_step(
+    Step step = install::pip_step(
         chosen, "install", arguments,
         fmt::format("{} {}", has(arguments, "--force-reinstall") ? "Reinstall" : "Install",
                     join(names, ", ")));
@@ -425,7 +425,7 @@ Strings repair_roots(const Environment& environment, const Wish& wish, bool whol
   Strings roots = changeable_roots(python);
   if (!whole) {
     roots = {join_path(python.prefix, "gpuready")};
-    for (const Step& step : plan::startup_steps(python.site_packages, "", false)) {
+    for (const Step& step : install::startup_steps(python.site_packages, "", false)) {
       roots.push_back(step.path());
     }
   }

@@ -13,7 +13,7 @@
 namespace gpuready::workflow {
 namespace {
 
-Result<> read_files(const Wish& wish, const facts::Facts& facts, plan::Request& request) {
+Result<> read_files(const Wish& wish, const facts::Facts& facts, resolve::Request& request) {
   if (!request.wheel_path.empty()) {
     TRY_ASSIGN(request.wheel, probe::read_wheel(request.wheel_path, facts));
     request.wheel_path = wish.format == "dockerfile"
@@ -47,7 +47,7 @@ Result<> read_files(const Wish& wish, const facts::Facts& facts, plan::Request& 
   return {};
 }
 
-Result<> refuse_contradictions(const Wish& wish, const plan::Request& request) {
+Result<> refuse_contradictions(const Wish& wish, const resolve::Request& request) {
   if (request.cpu && (wish.require_gpu || !wish.description.gpus.empty() || wish.system ||
                       request.tensorrt || request.nccl)) {
     return fail("{}{}the CPU build was asked for, and a GPU too", request.cpu_asked_at,
@@ -77,7 +77,7 @@ Result<> refuse_contradictions(const Wish& wish, const plan::Request& request) {
   return {};
 }
 
-Result<> keep_to_pythons(const Reading& reading, plan::Request& request) {
+Result<> keep_to_pythons(const Reading& reading, resolve::Request& request) {
   request.python_patches = reading.patches;
   if (reading.pythons.empty()) {
     return {};
@@ -92,7 +92,7 @@ Result<> keep_to_pythons(const Reading& reading, plan::Request& request) {
   return {};
 }
 
-Result<> choose_installer(const Wish& wish, plan::Request& request) {
+Result<> choose_installer(const Wish& wish, resolve::Request& request) {
   request.installer = wish.installer;
   for (const project::RequirementsFile& file : *request.files) {
     if (!file.needs_pip.empty() && wish.installer == "uv") {
@@ -110,8 +110,8 @@ std::string absolute_folder(const std::string& path) {
       join_path("", path).starts_with("~/") ? os::home_folder() + path.substr(1) : path);
 }
 
-Result<plan::Request> make_request(const Wish& wish, const Requirements& requirements,
-                                   const Reading& reading, const facts::Facts& facts) {
+Result<resolve::Request> make_request(const Wish& wish, const Requirements& requirements,
+                                      const Reading& reading, const facts::Facts& facts) {
   for (const auto& spec : wish.specs) {
     if (!wish.description.gpus.empty() && matches(spec, R"(^\d{3,4}$)")) {
       return fail("'{}' is not a package. A name with spaces needs quotes: --gpu \"{} {}\"", spec,
@@ -119,12 +119,13 @@ Result<plan::Request> make_request(const Wish& wish, const Requirements& require
     }
   }
   Strings specs = wish.specs;
-  if (!wish.building.checkout.path.empty() && std::ranges::none_of(specs, plan::names_framework)) {
+  if (!wish.building.checkout.path.empty() &&
+      std::ranges::none_of(specs, resolve::names_framework)) {
     specs.emplace_back(kTensorFlow);
   }
-  TRY_ASSIGN(plan::Request request,
-             plan::parse_specs(specs, requirements.files, reading.environment));
-  plan::drop_mere_dependencies(request, facts);
+  TRY_ASSIGN(resolve::Request request,
+             resolve::parse_specs(specs, requirements.files, reading.environment));
+  resolve::drop_mere_dependencies(request, facts);
   TRY(keep_to_pythons(reading, request));
   TRY(choose_installer(wish, request));
   request.wants_one_list = wish.format == "conda" || wish.format == "requirements";

@@ -1,7 +1,7 @@
 // From the command line to a request, with the files that it names read.
 #pragma once
 
-#include "plan/request.hpp"
+#include "resolve/request.hpp"
 #include "workflow/observe.hpp"
 #include "workflow/requirements.hpp"
 
@@ -29,8 +29,8 @@ struct Wish {
   probe::Options probing;
 };
 
-Result<plan::Request> make_request(const Wish& wish, const Requirements& requirements,
-                                   const Reading& reading, const facts::Facts& facts);
+Result<resolve::Request> make_request(const Wish& wish, const Requirements& requirements,
+                                      const Reading& reading, const facts::Facts& facts);
 
 // A shell leaves the tilde of --prefix=~/env alone, so this does not.
 std::string absolute_folder(const std::string& path);

@@ -103,7 +103,7 @@ Result<Requirements> read_requirements(const Wish& wish) {
   Requirements requirements;
   for (const auto& spec : wish.specs) {
     // What does not parse is refused with the request, which knows the likely mistakes.
-    if (auto line = plan::typed_line(spec)) {
+    if (auto line = resolve::typed_line(spec)) {
       requirements.typed.push_back(std::move(*line));
     }
   }
@@ -194,7 +194,7 @@ Result<Strings> files_for_image(const Requirements& requirements, const Reading&
     // pip looks for a folder before it looks at the marker.
     const bool is_used =
         line->requirement.applies(reading.environment) || os::is_directory(line->path);
-    const bool is_typed_wheel = !wheel.empty() && line->place == plan::kCommandLine &&
+    const bool is_typed_wheel = !wheel.empty() && line->place == resolve::kCommandLine &&
                                 line->text == line->path &&
                                 os::absolute_path(line->path) == os::absolute_path(wheel);
     if (!line->path.empty() && is_used) {

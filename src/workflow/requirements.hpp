@@ -1,7 +1,7 @@
 // The user's requirements, read from the disk, and the Pythons that their markers tell apart.
 #pragma once
 
-#include "plan/request.hpp"
+#include "resolve/request.hpp"
 
 namespace gpuready::workflow {
 

@@ -1,8 +1,8 @@
 #include "workflow/windows_repair.hpp"
 
 #include "base/path.hpp"
+#include "install/steps.hpp"
 #include "os/files.hpp"
-#include "plan/steps.hpp"
 #include "rules/windows.hpp"
 
 namespace gpuready::workflow {
@@ -56,7 +56,7 @@ std::vector<Step> dll_folders_repair(const rules::Stack& stack) {
       add_once(folders, std::string(trim(earlier)));
     }
     std::erase(folders, "");
-    steps.push_back(plan::dll_folders_step(list, folders));
+    steps.push_back(install::dll_folders_step(list, folders));
   }
   return steps;
 }

@@ -13,7 +13,7 @@ namespace {
 constexpr double kLimit = 20;  // milliseconds
 
 // Processor time, and the least of three runs, so that other programs do not count.
-double time_of(const plan::Request& request, const Machine& machine, const facts::Facts& facts) {
+double time_of(const resolve::Request& request, const Machine& machine, const facts::Facts& facts) {
   double least = 1e9;
   for (int run = 0; run < 3; ++run) {
     const std::clock_t start = std::clock();
@@ -37,7 +37,7 @@ Result<std::vector<std::pair<double, std::string>>> measure() {
                              : facts::describe_driver(facts, Version(driver), machine);
         for (const char* spec :
              {"tensorflow", "tensorflow==1.12", "tensorflow==2.3", "tensorflow==2.20"}) {
-          TRY_ASSIGN(const plan::Request request, plan::parse_specs({spec}));
+          TRY_ASSIGN(const resolve::Request request, resolve::parse_specs({spec}));
           times.emplace_back(time_of(request, machine, facts),
                              fmt::format("{}, compute {}, driver {}, {}", spec,
                                          architecture.capability, driver, system));

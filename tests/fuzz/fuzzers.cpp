@@ -152,10 +152,10 @@ void fuzz_specs(std::string_view text) {
       {.read = [&](const std::string&) -> Result<std::string> { return std::string(text); },
        .exists = [](const std::string& path) { return path.size() % 2 == 0; }});
   for (const auto& request :
-       {plan::parse_specs(lines, {}, environment),
-        plan::parse_specs({}, {file.value_or(project::RequirementsFile())}, environment)}) {
+       {resolve::parse_specs(lines, {}, environment),
+        resolve::parse_specs({}, {file.value_or(project::RequirementsFile())}, environment)}) {
     if (request) {
-      plan::command_for(*request);
+      resolve::command_for(*request);
     }
   }
 }
@@ -176,7 +176,7 @@ void fuzz_machine(std::string_view text) {
   require_plain(report::machine_markdown(machine, judgement.findings, {}));
   json_document(report::check_json(machine, judgement));
   if (text.size() % 16 == 0) {  // a plan takes as long as the rest ten times over
-    plan::Request request = plan::parse_specs({"tensorflow==2.15"}).value();
+    resolve::Request request = resolve::parse_specs({"tensorflow==2.15"}).value();
     request.prefix = "/env";
     request.wants_alternatives = false;
     require_plain(report::plan_text(plan::make_plan(request, machine, real_facts()),

@@ -1,14 +1,14 @@
 #include "brute_force.hpp"
 
 #include "facts/described.hpp"
-#include "plan/search.hpp"
+#include "resolve/search.hpp"
 
 namespace gpuready {
 namespace {
 
 using facts::Package;
-using plan::Candidate;
-using plan::Packages;
+using resolve::Candidate;
+using resolve::Packages;
 
 // pip holds a release to its own requirements; before CUDA 11 a library is for one release alone.
 bool can_be_installed(const Package& package, const Build& build) {
@@ -34,9 +34,9 @@ bool mixes_toolkits(const Package& package, const Candidate& candidate) {
 }
 
 // With no package at all, it already has an error that is about none.
-bool is_beyond_help(const Candidate& bare, const plan::Context& context) {
+bool is_beyond_help(const Candidate& bare, const resolve::Context& context) {
   return std::ranges::any_of(
-      plan::judge_candidate(bare, context).judgement.findings, [](const Finding& f) {
+      resolve::judge_candidate(bare, context).judgement.findings, [](const Finding& f) {
         return f.severity == Severity::error &&
                has(Strings{"tensorflow", "driver", "glibc", "cuda"}, f.subject);
       });
@@ -44,7 +44,7 @@ bool is_beyond_help(const Candidate& bare, const plan::Context& context) {
 
 // Extends the candidate by each provider of each soname that it still lacks, then by each ptxas.
 bool completes(const Candidate& candidate, const Strings& sonames, const Packages& all,
-               const plan::Context& context) {
+               const resolve::Context& context) {
   const auto lacking = std::ranges::find_if(
       sonames, [&](const auto& it) { return candidate.provider_of(it) == nullptr; });
   for (const Package* package : all) {
@@ -61,17 +61,17 @@ bool completes(const Candidate& candidate, const Strings& sonames, const Package
       }
       continue;
     }
-    const bool without = plan::judge_candidate(more, context).works();  // for its libdevice
+    const bool without = resolve::judge_candidate(more, context).works();  // for its libdevice
     more.ptxas = Ptxas{.version = package->version, .targets = package->ptxas_targets};
-    if (without || plan::judge_candidate(more, context).works()) {
+    if (without || resolve::judge_candidate(more, context).works()) {
       return true;
     }
   }
-  return lacking == sonames.end() && plan::judge_candidate(candidate, context).works();
+  return lacking == sonames.end() && resolve::judge_candidate(candidate, context).works();
 }
 
-bool works_somehow(const Candidate& candidate, const plan::Context& context) {
-  const Build build = plan::build_of(candidate, context.facts);
+bool works_somehow(const Candidate& candidate, const resolve::Context& context) {
+  const Build build = resolve::build_of(candidate, context.facts);
   Packages all;
   for (const Package& package : context.facts.packages) {
     if (can_be_installed(package, build)) {
@@ -87,7 +87,7 @@ bool works_somehow(const Candidate& candidate, const plan::Context& context) {
   return !is_beyond_help(candidate, context) && completes(candidate, sonames, all, context);
 }
 
-bool any_source_build_works(const plan::Asked& asked, const plan::Context& context) {
+bool any_source_build_works(const resolve::Asked& asked, const resolve::Context& context) {
   const facts::Recipe* recipe = context.facts.recipe(asked.version);
   if (recipe == nullptr || context.machine.host.is_windows()) {
     return false;
@@ -139,15 +139,15 @@ SourceBuild source_build_in(const Plan& plan) {
 
 }  // namespace
 
-bool any_stack_works(const plan::Context& context) {
-  return std::ranges::any_of(context.releases(), [&](const plan::Asked& asked) {
+bool any_stack_works(const resolve::Context& context) {
+  return std::ranges::any_of(context.releases(), [&](const resolve::Asked& asked) {
     return works_somehow({.asked = asked}, context) || any_source_build_works(asked, context);
   });
 }
 
-Judgement judge_steps(const Plan& plan, const plan::Context& context) {
+Judgement judge_steps(const Plan& plan, const resolve::Context& context) {
   Candidate candidate;
-  for (const plan::Asked& asked : context.releases()) {
+  for (const resolve::Asked& asked : context.releases()) {
     candidate.asked = asked.version == plan.version_of("tensorflow") ? asked : candidate.asked;
   }
   if (plan.route == Plan::Route::source) {
@@ -156,7 +156,7 @@ Judgement judge_steps(const Plan& plan, const plan::Context& context) {
     candidate.ptxas =
         Ptxas{.version = toolkit.version, .targets = context.facts.targets_of(toolkit)};
   }
-  const Build build = plan::build_of(candidate, context.facts);
+  const Build build = resolve::build_of(candidate, context.facts);
   for (const Package& package : context.facts.packages) {
     if (can_be_installed(package, build) && is_named(package, plan) &&
         (!candidate.source || package.origin != Package::Origin::conda ||
@@ -169,7 +169,7 @@ Judgement judge_steps(const Plan& plan, const plan::Context& context) {
   }
   Machine machine = context.machine;
   machine.driver = facts::describe_driver(context.facts, plan.version_of("driver"), machine);
-  return plan::judge_candidate(candidate, context.on(machine)).judgement;
+  return resolve::judge_candidate(candidate, context.on(machine)).judgement;
 }
 
 }  // namespace gpuready

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "model/plan.hpp"
-#include "plan/context.hpp"
+#include "resolve/context.hpp"
 
 namespace gpuready {
 
 // Tries every combination of packages, on the wheels and on every source build.
-bool any_stack_works(const plan::Context& context);
+bool any_stack_works(const resolve::Context& context);
 
 // What the rules say of the packages that the plan's own steps name.
-Judgement judge_steps(const Plan& plan, const plan::Context& context);
+Judgement judge_steps(const Plan& plan, const resolve::Context& context);
 
 }  // namespace gpuready

@@ -26,14 +26,14 @@ Strings systems() {
   return names;
 }
 
-std::vector<plan::Request> requests() {
+std::vector<resolve::Request> requests() {
   Strings specs{"tensorflow"};
   for (const facts::Release& release : known().releases) {
     add_once(specs, "tensorflow==" + release.build.version.series().str());
   }
-  std::vector<plan::Request> all;
+  std::vector<resolve::Request> all;
   for (const auto& spec : specs) {
-    all.push_back(plan::parse_specs({spec}).value());
+    all.push_back(resolve::parse_specs({spec}).value());
     all.back().prefix = "/env";
     all.back().wants_alternatives = false;
   }
@@ -61,7 +61,7 @@ class Trial {
           .installers = {{"micromamba", Version("2.0"), "micromamba"}}};
       for (const int branch : branches) {
         const Machine machine = with_branch(host, branch);
-        for (const plan::Request& request : all) {
+        for (const resolve::Request& request : all) {
           if (number++ % stride == 0 && !testing::Test::HasFailure()) {
             SCOPED_TRACE(fmt::format("compute {}, driver {}, {}, {}", capability, branch, system,
                                      request.first.spec));
@@ -74,7 +74,7 @@ class Trial {
   }
 
  private:
-  void try_one(const plan::Request& request, const Machine& machine) {
+  void try_one(const resolve::Request& request, const Machine& machine) {
     const Plan plan = plan::make_plan(request, machine, known());
     ++routes_[std::string(name_of(plan.route))];
     EXPECT_EQ(any_with(plan.findings, Severity::error), plan.route == Plan::Route::none);
@@ -88,7 +88,7 @@ class Trial {
   }
 
   // A driver that works is kept. Any other may give way to one that builds on the kernel.
-  void confirm_none(const plan::Request& request, const Machine& machine) {
+  void confirm_none(const resolve::Request& request, const Machine& machine) {
     if (rules::judge_machine(machine, known()).empty()) {
       EXPECT_FALSE(works(request, machine));
       return;
@@ -106,7 +106,7 @@ class Trial {
   }
 
   // The rules see no more of a system than this key holds.
-  bool works(const plan::Request& request, const Machine& machine) {
+  bool works(const resolve::Request& request, const Machine& machine) {
     const Host& host = machine.host;
     const auto too_new =
         std::ranges::count_if(known().releases, [&](const facts::Release& release) {
@@ -148,7 +148,7 @@ TEST(Search, EveryPlanBreaksNoRuleAndEveryRefusalIsRight) {
 TEST(Search, TheSecondOpinionCanDisagree) {
   Machine machine{.gpus = {facts::describe_gpu(known(), "GTX 1080").value()}};
   machine = with_branch(machine, 580);
-  const plan::Context context(requests().front(), machine, known());
+  const resolve::Context context(requests().front(), machine, known());
   EXPECT_TRUE(any_stack_works(context));
   Plan plan = plan::make_plan(context.request, machine, known());
   for (Step& step : plan.steps) {

@@ -47,7 +47,7 @@ TEST(Checkout, NewerTreesKeepTheirVersionElsewhere) {
 TEST(SourcePlans, EveryReleaseEndsWithAnInstalledWheelAndLeavesNoNameUnfilled) {
   for (const facts::Release& release : real_facts().releases) {
     for (const bool cpu : {false, true}) {
-      plan::Request request = asked({"tensorflow==" + release.build.version.str()});
+      resolve::Request request = asked({"tensorflow==" + release.build.version.str()});
       request.source = true;
       request.cpu = cpu;
       request.building.folder = "/build";
@@ -81,7 +81,7 @@ TEST(SourcePlans, ACpuWithoutAvxGetsABuildWithoutIt) {
 }
 
 TEST(OwnWheels, OneThatSearchesOnlyItsOwnFolderGetsWhatTheLibrariesLoadInTurn) {
-  plan::Request request = asked({"/wheels/tensorflow-2.21.0-cp313-cp313-linux_x86_64.whl"});
+  resolve::Request request = asked({"/wheels/tensorflow-2.21.0-cp313-cp313-linux_x86_64.whl"});
   request.wheel = *std::ranges::find(real_facts().releases, Version("2.21.0"),
                                      [](const auto& release) { return release.build.version; });
   for (auto& binary : request.wheel->binaries) {

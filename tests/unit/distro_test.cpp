@@ -11,7 +11,7 @@ Machine bare(const Strings& gpus, const std::string& os, const std::string& kern
 }
 
 Plan system_plan(const std::string& spec, const Machine& machine) {
-  plan::Request request = asked({spec});
+  resolve::Request request = asked({spec});
   request.system = true;
   return planned(request, machine);
 }

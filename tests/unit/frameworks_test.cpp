@@ -1,7 +1,7 @@
 // Plans for PyTorch and JAX, alone and together.
 
 #include "plan/planner.hpp"
-#include "plan/search.hpp"
+#include "resolve/search.hpp"
 #include "rules/judge.hpp"
 #include "support.hpp"
 
@@ -9,8 +9,8 @@ namespace gpuready {
 namespace {
 
 Environment predicted(const std::string& spec, const Machine& machine) {
-  const plan::Context context(asked({spec}), machine, real_facts());
-  return plan::predict(plan::search_wheels(context).at(0).candidate, context);
+  const resolve::Context context(asked({spec}), machine, real_facts());
+  return resolve::predict(resolve::search_wheels(context).at(0).candidate, context);
 }
 
 TEST(ScenarioG2, APyTorchThatStillHasPascal) {
@@ -71,15 +71,15 @@ TEST(PyTorchWheels, ServeTheGpusThatTheirBuildScriptsName) {
 // `check` on what a plan would install; and for a refusal, on what pip installs unasked.
 void expect_agreement(const facts::Release& release, const Machine& machine) {
   const Build& build = release.build;
-  plan::Request request = asked({build.package->name + "==" + build.version.str()});
+  resolve::Request request = asked({build.package->name + "==" + build.version.str()});
   request.first.versions = value(VersionRange::parse("==" + build.version.str()));
   request.first.variant = build.variant;
   request.wants_alternatives = false;
   const Plan plan = planned(request, machine);
-  const plan::Context context(request, machine, real_facts());
-  const plan::Outcome best = plan::best_for_wheel({&release, build.version}, context);
+  const resolve::Context context(request, machine, real_facts());
+  const resolve::Outcome best = resolve::best_for_wheel({&release, build.version}, context);
   const Judgement checked =
-      rules::judge(machine, plan::predict(best.candidate, context), real_facts());
+      rules::judge(machine, resolve::predict(best.candidate, context), real_facts());
   ASSERT_EQ(plan.route == Route::prebuilt, checked.gpus.at(0).is_usable());
   if (plan.route == Route::prebuilt) {
     EXPECT_EQ(plan.gpus.at(0).verdict, checked.gpus.at(0).verdict);
@@ -149,7 +149,7 @@ TEST(PyTorchPlans, FollowTheDriverTheSystemAndThePython) {
             Version("2.6.0"));
   EXPECT_THAT(script(planned("torch", described({"RTX 3090"}, "", "windows11"))),
               HasSubstr("--index-url"));
-  plan::Request request = asked({"torch"});
+  resolve::Request request = asked({"torch"});
   request.existing =
       Python{.path = "/env/bin/python", .version = Version("3.8.10"), .has_pip = true};
   const Plan plan = planned(request, described({"RTX 3090"}));
@@ -168,7 +168,7 @@ TEST(PyTorchPlans, ATorchvisionChoosesItsPyTorch) {
 }
 
 TEST(PyTorchPlans, RemoveWhatPipWouldKeepOrOverwrite) {
-  plan::Request request = asked({"torch==2.7"});
+  resolve::Request request = asked({"torch==2.7"});
   request.existing = Python{.path = "/env/bin/python", .version = Version("3.11"), .has_pip = true};
   request.installed = {{"torch", Version("2.7.1+cpu")}, {"nvidia-cudnn-cu13", Version("9.20")}};
   EXPECT_THAT(script(planned(request, described({"RTX 3090"}))),
@@ -201,7 +201,7 @@ TEST(OtherFrameworks, ArePlannedExactlyWhereSomeWheelHasCodeAndTheDriverRunsIt) 
     for (const char* driver : {"470.256", "535.183", "580.95"}) {
       const Machine machine = described({architecture.capability.str()}, driver);
       for (const char* framework : {kTorch, kJax}) {
-        plan::Request request = asked({framework});
+        resolve::Request request = asked({framework});
         request.wants_alternatives = false;
         const bool possible =
             rules::judge_machine(machine, facts).empty() &&
@@ -252,21 +252,21 @@ TEST(SharedPlans, SayWhyThereIsNone) {
 }
 
 TEST(SharedPlans, KeepAFrameworkThatIsInstalled) {
-  plan::Request request = asked({"torch"});
+  resolve::Request request = asked({"torch"});
   request.installed = {{"tensorflow", Version("2.21.0")},
                        {"nvidia-cudnn-cu12", Version("9.10.2.21")}};
-  plan::keep_installed_frameworks(request, real_facts());
+  resolve::keep_installed_frameworks(request, real_facts());
   const Plan plan = planned(request, described({"RTX 4090"}));
   EXPECT_EQ(plan.version_of("tensorflow"), Version("2.21.0"));
   EXPECT_EQ(plan.version_of("cuda").major(), 12);
-  EXPECT_EQ(plan::command_for(request), "gpuready setup torch");
+  EXPECT_EQ(resolve::command_for(request), "gpuready setup torch");
 }
 
 TEST(SharedPlans, TakeAnInstalledPyTorchsLibrariesOrElseGuardThem) {
   const auto with_torch = [](const char* version, const char* spec, const Machine& machine) {
-    plan::Request request = asked({spec});
+    resolve::Request request = asked({spec});
     request.installed = {{"torch", Version(version)}, {"nvidia-cudnn-cu12", Version("9.10.2.21")}};
-    plan::keep_installed_frameworks(request, real_facts());
+    resolve::keep_installed_frameworks(request, real_facts());
     return planned(request, machine);
   };
   const Plan known = with_torch("2.9.1+cu126", "jax", described({"RTX 4090"}));

@@ -1,7 +1,7 @@
 // Builds that have code for a GPU and fail on it anyway, as `plan` and `check` see them.
 
 #include "model/cluster.hpp"
-#include "plan/search.hpp"
+#include "resolve/search.hpp"
 #include "rules/advice.hpp"
 #include "support.hpp"
 
@@ -10,9 +10,9 @@ namespace {
 
 // As it would be installed for a GPU on which it has no fault.
 Environment made_for_ampere(const std::string& spec) {
-  const plan::Context context(asked({spec}), described({"RTX 3090"}), real_facts());
+  const resolve::Context context(asked({spec}), described({"RTX 3090"}), real_facts());
   Environment environment =
-      plan::predict(plan::best_of(plan::search_wheels(context)).candidate, context);
+      resolve::predict(resolve::best_of(resolve::search_wheels(context)).candidate, context);
   environment.python.path = "/env/bin/python";
   return environment;
 }

@@ -1,6 +1,6 @@
 // What is released after the facts were made: the frameworks' patches, and their dependencies.
 
-#include "plan/search.hpp"
+#include "resolve/search.hpp"
 #include "rules/advice.hpp"
 #include "support.hpp"
 
@@ -22,7 +22,7 @@ Strings ceilings_in(const Plan& plan) {
                                   : words(std::get<action::Write>(step->action).content);
 }
 
-Strings ceilings_for(const plan::Request& request) {
+Strings ceilings_for(const resolve::Request& request) {
   return ceilings_in(planned(request, described({"T4"})));
 }
 
@@ -72,7 +72,7 @@ TEST(TestedVersions, GiveWayToTheUser) {
 }
 
 TEST(TestedVersions, TakeNothingBack) {
-  plan::Request request = asked({"tensorflow==2.21"});
+  resolve::Request request = asked({"tensorflow==2.21"});
   request.installed = {{"keras", Version("99.1")}, {"numpy", Version("1.26.4")}};
   EXPECT_THAT(ceilings_for(request),
               AllOf(Contains("keras<=99.1"), Contains(tested(kTensorFlow, "2.21.0", "numpy"))));
@@ -117,8 +117,9 @@ TEST(LaterPatches, AreNotThoseThatWereNeverPublished) {
 }
 
 Environment as_patch(const char* spec, const char* version) {
-  const plan::Context context(asked({spec}), described({"T4"}), real_facts());
-  Environment environment = plan::predict(plan::search_wheels(context).at(0).candidate, context);
+  const resolve::Context context(asked({spec}), described({"T4"}), real_facts());
+  Environment environment =
+      resolve::predict(resolve::search_wheels(context).at(0).candidate, context);
   Build build = environment.build.value_or(Build());
   build.version = Version(version);
   environment.build = build;
@@ -133,9 +134,9 @@ TEST(LaterPatches, AreKeptByARepair) {
   EXPECT_EQ(spec("torch==2.10", "2.10.9"), "torch==2.10.9");
   EXPECT_EQ(spec("jax[cuda12]==0.10", "0.10.9"), "jax[cuda12]==0.10.9");
 
-  plan::Request request = asked({"jax"});
+  resolve::Request request = asked({"jax"});
   request.installed = {{"torch", Version("2.10.9")}, {"nvidia-cudnn-cu12", Version("9.10.2.21")}};
-  plan::keep_installed_frameworks(request, real_facts());
+  resolve::keep_installed_frameworks(request, real_facts());
   EXPECT_THAT(script(planned(request, described({"RTX 4090"}))),
               AllOf(HasSubstr(" torch==2.10.9 "), HasSubstr("jax-cuda12-plugin")));
 }

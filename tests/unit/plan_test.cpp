@@ -23,7 +23,7 @@ TEST(Specs, AMinorVersionMeansAnyPatch) {
 
 TEST(Specs, TheUsersOwnPinsSteerTheChoice) {
   const auto chosen = [](const Strings& specs, const Strings& lines) {
-    const plan::Request request = asked(specs, lines);
+    const resolve::Request request = asked(specs, lines);
     return plan::make_plan(request, described({"T4"}), real_facts());
   };
   EXPECT_EQ(chosen({}, {"# pinned", "tensorflow==2.15  # pip's meaning\r"})
@@ -37,11 +37,12 @@ TEST(Specs, TheUsersOwnPinsSteerTheChoice) {
 }
 
 TEST(Specs, MistakesAreNamed) {
-  EXPECT_THAT(error_of(plan::parse_specs({"tensorflow", "2.15"})), HasSubstr("goes with its name"));
-  EXPECT_THAT(error_of(plan::parse_specs({"tensorflow=>2"})), HasSubstr("'=>2'"));
-  EXPECT_THAT(error_of(plan::parse_specs({"tensorflowjs"})), HasSubstr("name the framework"));
-  EXPECT_THAT(error_of(plan::parse_specs({"tensorflow", "tensorflow-gpu"})), HasSubstr("twice"));
-  EXPECT_THAT(error_of(plan::parse_specs({"torch", "pytorch"})),
+  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflow", "2.15"})),
+              HasSubstr("goes with its name"));
+  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflow=>2"})), HasSubstr("'=>2'"));
+  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflowjs"})), HasSubstr("name the framework"));
+  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflow", "tensorflow-gpu"})), HasSubstr("twice"));
+  EXPECT_THAT(error_of(resolve::parse_specs({"torch", "pytorch"})),
               HasSubstr("PyTorch is named twice"));
 }
 
@@ -100,7 +101,7 @@ TEST(Plans, FallBackToTheCpuOnlyWhereThereIsPlainlyNoGpu) {
   EXPECT_THAT(script(planned("tensorflow", machine)),
               testing::AllOf(HasSubstr("tensorflow-cpu=="), Not(HasSubstr("nvidia"))));
 
-  plan::Request request = asked({"tensorflow"});
+  resolve::Request request = asked({"tensorflow"});
   request.require_gpu = true;
   EXPECT_EQ(plan::make_plan(request, machine, real_facts()).route, Route::none);
 
@@ -160,7 +161,7 @@ TEST(Plans, UseTheInstallersThatAreThere) {
 }
 
 TEST(Plans, FitAnExistingEnvironment) {
-  plan::Request request = asked({"tensorflow"});
+  resolve::Request request = asked({"tensorflow"});
   request.existing = Python{.path = "/old/bin/python",
                             .version = Version("3.8.10"),
                             .kind = "venv",
@@ -252,7 +253,7 @@ TEST(Extrapolation, LeavesVersionsToTheReleaseButKeepsWhatTheGpuNeeds) {
 }
 
 Plan with_tensorrt(const std::string& spec, const Machine& machine) {
-  plan::Request request = asked({spec});
+  resolve::Request request = asked({spec});
   request.tensorrt = true;
   return planned(request, machine);
 }
@@ -285,7 +286,7 @@ TEST(TensorRt, BehindTheLoginIsAskedForAndThenTakenByPath) {
   const Scratch scratch;
   const std::string name = waiting.steps.at(0).path();
   scratch.write(name, "");
-  plan::Request request = asked({"tensorflow==2.3"});
+  resolve::Request request = asked({"tensorflow==2.3"});
   request.tensorrt = true;
   request.supplied = {value(probe::read_supplied("tensorrt", scratch / name, real_facts(), {}))};
   const Plan plan = planned(request, described({"T4"}));
@@ -302,7 +303,7 @@ TEST(TensorRt, BehindTheLoginIsAskedForAndThenTakenByPath) {
 }
 
 TEST(Nccl, IsOneThatHasCodeForTheGpus) {
-  plan::Request request = asked({"tensorflow"});
+  resolve::Request request = asked({"tensorflow"});
   request.nccl = true;
   const Plan plan = planned(request, described({"RTX 5090"}));
   EXPECT_GE(plan.version_of("nccl"), Version("2.25"));
@@ -319,7 +320,7 @@ TEST(Table, AgreesWithThePlanOfEachRelease) {
     const ReleaseTable table = plan::make_table(asked({"tensorflow"}), machine, real_facts());
     EXPECT_EQ(table.rows.back().version.series(), Version("1.4"));
     for (const ReleaseRow& row : table.rows) {
-      plan::Request request = asked({"tensorflow==" + row.version.series().str()});
+      resolve::Request request = asked({"tensorflow==" + row.version.series().str()});
       request.wants_alternatives = false;
       const Plan plan = planned(request, machine);
       const bool jit = has(causes(plan.findings, Severity::warning), "gpu-too-new-for-build");

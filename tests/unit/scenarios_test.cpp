@@ -1,6 +1,6 @@
 // Machines from people's own accounts, and the right answer for each.
 
-#include "plan/search.hpp"
+#include "resolve/search.hpp"
 #include "rules/judge.hpp"
 #include "support.hpp"
 
@@ -8,7 +8,7 @@ namespace gpuready {
 namespace {
 
 Plan from_source(const std::string& spec, const Machine& machine, bool tensorrt = false) {
-  plan::Request request = asked({spec});
+  resolve::Request request = asked({spec});
   request.source = true;
   request.tensorrt = tensorrt;
   return planned(request, machine);
@@ -42,7 +42,7 @@ TEST(ScenarioA, APrivateCudaBesideTheSystems) {
 }
 
 TEST(ScenarioA, TensorRtOnRequestAndASourceBuildOnTheSystemsCuda) {
-  plan::Request request = asked({"tensorflow==2.1"});
+  resolve::Request request = asked({"tensorflow==2.1"});
   request.tensorrt = true;
   EXPECT_EQ(planned(request, machine_a()).version_of("tensorrt").major(), 6);
 
@@ -195,9 +195,9 @@ TEST(ScenarioG1, ACudnnThatStillHasPascal) {
 
 TEST(ScenarioH, NoAlarmForAdaOnAnOlderDriver) {
   const Machine machine = described({"RTX 4090"}, "535.183", "ubuntu22.04");
-  const plan::Context context(asked({"tensorflow==2.18"}), machine, real_facts());
+  const resolve::Context context(asked({"tensorflow==2.18"}), machine, real_facts());
   const Environment environment =
-      plan::predict(plan::search_wheels(context).at(0).candidate, context);
+      resolve::predict(resolve::search_wheels(context).at(0).candidate, context);
   EXPECT_EQ(environment.build.value_or(Build()).cuda.series(), Version("12.5"));
   EXPECT_EQ(rules::judge(machine, environment, real_facts()).verdict, Verdict::ready);
 }

@@ -65,7 +65,7 @@ Machine described(const Strings& gpus, const std::string& driver, const std::str
   return machine;
 }
 
-plan::Request asked(const Strings& specs, const Strings& requirement_lines) {
+resolve::Request asked(const Strings& specs, const Strings& requirement_lines) {
   const project::Surroundings around{.working_folder = "/project",
                                      .read = [&](const std::string&) -> Result<std::string> {
                                        return join(requirement_lines, "\n");
@@ -76,13 +76,13 @@ plan::Request asked(const Strings& specs, const Strings& requirement_lines) {
     files = {
         value(project::read_requirements_file("r.txt", project::FileKind::requirements, around))};
   }
-  plan::Request request = value(plan::parse_specs(specs, files));
+  resolve::Request request = value(resolve::parse_specs(specs, files));
   request.prefix = "/env";
   request.building.folder = "/build";
   return request;
 }
 
-Plan planned(const plan::Request& request, const Machine& machine) {
+Plan planned(const resolve::Request& request, const Machine& machine) {
   return plan::make_plan(request, machine, real_facts());
 }
 

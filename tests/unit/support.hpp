@@ -7,7 +7,7 @@
 #include "model/finding.hpp"
 #include "model/machine.hpp"
 #include "model/plan.hpp"
-#include "plan/request.hpp"
+#include "resolve/request.hpp"
 
 namespace gpuready {
 
@@ -59,8 +59,8 @@ Strings causes(const Findings& findings, Severity severity = Severity::error);
 Machine described(const Strings& gpus, const std::string& driver = "", const std::string& os = "");
 
 // Into /env.
-plan::Request asked(const Strings& specs, const Strings& requirement_lines = {});
-Plan planned(const plan::Request& request, const Machine& machine);
+resolve::Request asked(const Strings& specs, const Strings& requirement_lines = {});
+Plan planned(const resolve::Request& request, const Machine& machine);
 Plan planned(const std::string& spec, const Machine& machine);
 // Everything that the steps say, as one text.
 std::string script(const Plan& plan);

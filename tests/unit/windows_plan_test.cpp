@@ -61,7 +61,7 @@ TEST(WindowsPlans, AnInstalledToolkitTooOldForTheGpuIsPassedOver) {
 TEST(WindowsPlans, APrefixTooLongForPipIsRefused) {
   Machine machine = without_conda("RTX 4090", "3.10");
   machine.host.short_paths = true;
-  plan::Request request = asked({"tensorflow"});
+  resolve::Request request = asked({"tensorflow"});
   EXPECT_THAT(causes(planned(request, machine).findings), IsEmpty());
   request.prefix = "C:/" + std::string(90, 'x');
   EXPECT_THAT(causes(planned(request, machine).findings), ElementsAre("folder-unusable"));
@@ -73,7 +73,7 @@ TEST(WindowsPlans, CondasOldPythonFindsItsDllsBeforePipRuns) {
 }
 
 TEST(WindowsPlans, TheExportIsAscii) {
-  plan::Request request = asked({"tensorflow", "./пакет’"});
+  resolve::Request request = asked({"tensorflow", "./пакет’"});
   request.prefix = "C:/Пользователи/env";
   const Plan plan = planned(request, without_conda("RTX 4090", "3.10"));
   EXPECT_THAT(value(report::export_plan(plan, "ps1")), testing::Each(testing::Gt(0)));

@@ -1,0 +1,96 @@
+// Upper limits for a framework's dependencies, so that tomorrow's release of one cannot break it.
+// They are versions and not a date, since many mirrors do not say when a file was uploaded.
+
+#include "facts/dependencies.hpp"
+#include "install/steps.hpp"
+
+namespace gpuready::install {
+namespace {
+
+const facts::TestedSet* tested_set_of(const Candidate& candidate, const facts::Facts& facts) {
+  for (const facts::TestedSet& set : facts.tested_sets()) {
+    if (set.framework == candidate.framework() && has(set.releases, candidate.version())) {
+      return &set;
+    }
+  }
+  return nullptr;
+}
+
+bool is_pinned_in(const Order& order, const std::string& package) {
+  return std::ranges::any_of(order.pip,
+                             [&](const std::string& it) { return it.starts_with(package + "=="); });
+}
+
+bool is_limited_by_user(const Request& request, const std::string& package) {
+  const auto limit = request.other_limits.find(package);
+  return limit != request.other_limits.end() && !limit->second.clauses().empty();
+}
+
+Strings tested_ceilings(const Candidate& candidate, const Order& order, const Context& context) {
+  const Request& request = context.request;
+  if (request.wheel || request.has_own_sources) {
+    return {};
+  }
+  std::map<std::string, Version> newest;
+  bool with_torch = false;
+  for (const Candidate* framework : candidate.all()) {
+    const facts::TestedSet* set = tested_set_of(*framework, context.facts);
+    // A release that was not tried may need later ones.
+    if (set == nullptr || framework->asked.extrapolated) {
+      return {};
+    }
+    // Each framework's own requirements keep it from what is too new for it alone.
+    for (const auto& [package, version] : set->newest) {
+      newest[package] = std::max(newest[package], version);
+    }
+    with_torch = with_torch || framework->framework() == kTorch;
+  }
+  Strings lines;
+  for (const auto& [package, version] : newest) {
+    // PyTorch pins NVIDIA's packages itself, and a CPU build has none.
+    const bool is_moot = (with_torch || request.cpu) && package.starts_with("nvidia-");
+    if (!is_moot && !is_pinned_in(order, package) && !is_limited_by_user(request, package)) {
+      // What the environment already has is not taken back.
+      const auto installed = request.installed.find(package);
+      const bool is_ahead = installed != request.installed.end() && installed->second > version;
+      lines.push_back(fmt::format(
+          "{}<={}", package, is_ahead ? without_label(installed->second.str()) : version.str()));
+    }
+  }
+  return lines;
+}
+
+}  // namespace
+
+Strings ceilings(const Candidate& candidate, const Order& order, const Context& context) {
+  Strings lines = tested_ceilings(candidate, order, context);
+  // What came with a hash must not give way to a file that has none.
+  for (const auto& [name, pin] : *context.request.pins) {
+    if (pin.is_locked && !pin.is_direct()) {
+      lines.push_back(name + pin.versions.str());
+    }
+  }
+  return lines;
+}
+
+// In one list, a limit also installs its package, and binds the user's packages too.
+Strings ceilings_to_list(const Choice& choice, const Order& order, const Context& context) {
+  const auto environment = context.machine.host.platform().markers(choice.toolchain.python);
+  Strings lines = order.others.empty() ? order.ceilings : Strings();
+  std::erase_if(lines, [&](const std::string& line) {
+    return std::ranges::none_of(
+               choice.candidate.all(),
+               [&](const Candidate* framework) {
+                 const auto* row =
+                     context.facts.dependencies().of(framework->framework(), framework->version());
+                 return row != nullptr &&
+                        std::ranges::any_of(row->needs, [&](const python::Requirement& it) {
+                          return line.starts_with(it.name + "<=") && it.applies(environment);
+                        });
+               }) &&
+           !line.starts_with("numpy<=");  // which every plan installs
+  });
+  return lines;
+}
+
+}  // namespace gpuready::install

@@ -1,0 +1,230 @@
+#include "install/description.hpp"
+
+#include "base/path.hpp"
+#include "base/regex.hpp"
+#include "install/parts.hpp"
+#include "resolve/pinned_libraries.hpp"
+
+namespace gpuready::install {
+namespace {
+
+std::string finishing_command(const Choice& choice, Request request) {
+  for (const Candidate* framework : choice.candidate.all()) {
+    const auto other =
+        std::ranges::find(request.others, framework->framework(), &resolve::Wanted::framework);
+    if (!framework->asked.extrapolated && (other != request.others.end() || !request.wheel)) {
+      (other != request.others.end() ? *other : request.first).spec =
+          fmt::format("{}=={}", framework->framework(), framework->version());
+    }
+  }
+  request.place_flags = {"--python", "PYTHON"};
+  if (choice.candidate.release().build.platform.is_windows()) {  // it is run there
+    request.machine_flags.clear();
+  }
+  if (request.cpu) {
+    add_once(request.machine_flags, std::string("--cpu"));
+  }
+  return resolve::command_for(request);
+}
+
+Findings path_faults(const Choice& choice, const Host& host) {
+  constexpr int kLimit = 259;
+  const std::string& site = choice.toolchain.site_packages;
+  const auto letters = std::ranges::count_if(
+      site, [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; });
+  const auto excess = letters + 1 + choice.candidate.release().behaviour.longest_path - kLimit;
+  if (!host.short_paths || excess <= 0) {
+    return {};
+  }
+  return {{.cause = Cause::folder_unusable,
+           .subject = choice.toolchain.prefix,
+           .summary = fmt::format("Some of TensorFlow's files would have paths {} letters longer "
+                                  "than this Windows allows.",
+                                  excess),
+           .fix = {"Choose a shorter --prefix, or turn on LongPathsEnabled in the registry."}}};
+}
+
+// For an installed framework that the plan could not take into account.
+void guard_other_frameworks(const Candidate& candidate, const Order& order, const Request& request,
+                            Plan& plan) {
+  const auto& installed = request.installed;
+  const auto cudnn = std::ranges::find_if(
+      installed, [](const auto& it) { return it.first.starts_with("nvidia-cudnn-cu"); });
+  const Candidate& last = *candidate.all().back();
+  const bool brings_cudnn =
+      has(plan.frameworks, kTorch)
+          ? !order.index.ends_with("cpu") && !last.release().build.platform.is_windows()
+          : candidate.cudnn != nullptr && candidate.cudnn->origin == facts::Package::Origin::pip;
+  if (cudnn == installed.end() || !brings_cudnn) {
+    return;
+  }
+  const bool same_cuda = cudnn->first.ends_with(std::to_string(last.release().build.cuda.major()));
+  for (const auto& [name, version] : installed) {
+    const std::string framework = matches(name, R"(^jax-cuda\d+-plugin$)") ? kJax : name;
+    if (name != kJax && is_framework_name(framework) && !has(plan.frameworks, framework) &&
+        !version.str().ends_with("+cpu")) {
+      plan.findings.push_back(
+          {.cause = Cause::library_replaced,
+           .severity = same_cuda ? Severity::warning : Severity::error,
+           .subject = cudnn->first,
+           .summary = fmt::format("This {} the cuDNN of {} {}, which is in this environment too.",
+                                  same_cuda ? "may replace" : "would replace",
+                                  framework_title(framework), version),
+           .fix = {fmt::format(
+               "Use a new environment, or name {} too, so that both are chosen together.",
+               framework)}});
+    }
+  }
+}
+
+bool brings_unused_cuda(const Order& order, const Context& context, const Plan& plan) {
+  return context.request.cpu && order.index.empty() && !context.machine.host.is_windows() &&
+         has(plan.frameworks, kTorch);
+}
+
+void add_notes(const Candidate& candidate, const Order& order, const Context& context, Plan& plan) {
+  const Request& request = context.request;
+  if (const Version& measured = candidate.release().build.version;
+      measured != candidate.version() && !candidate.asked.extrapolated) {
+    add_note(plan, Cause::release_not_measured, candidate.framework(),
+             fmt::format("{} is taken to need what {} does, which was measured.",
+                         candidate.version(), measured));
+  }
+  if (!candidate.release().index.empty()) {
+    add_note(
+        plan, Cause::release_not_measured, kTorch,
+        "This wheel's targets were read from PyTorch's build scripts, and its size is a guess. "
+        "`check` judges its real files once it is installed.");
+  }
+  if (brings_unused_cuda(order, context, plan)) {
+    Request smaller = request;
+    (smaller.others.empty() ? smaller.first : smaller.others.back()).spec =
+        fmt::format("torch=={}+cpu", plan.version_of(kTorch));
+    plan.alternatives.push_back(
+        {"This PyTorch brings CUDA's libraries anyway. Its own package index has a far smaller one",
+         resolve::command_for(smaller)});
+  }
+  if (request.nccl && candidate.nccl == nullptr && candidate.framework() == kTensorFlow) {
+    add_note(plan, Cause::nccl_not_needed, "nccl",
+             fmt::format("TensorFlow {} opens no NCCL library, so none is installed.",
+                         candidate.version()));
+  }
+}
+
+// Where the user's requirements led to something that they may not expect.
+void add_notes_on_pins(const Candidate& candidate, const Order& order, const Context& context,
+                       Plan& plan) {
+  const Request& request = context.request;
+  for (const auto& name : order.replaced) {
+    add_note(
+        plan, Cause::companion_package_mismatch, name,
+        fmt::format("{} ({}) is not the build that this needs, so {} {} takes its place.", name,
+                    request.pins->at(name).place(), order.distribution, candidate.version()));
+  }
+  for (const auto& [package, range] : order.limits_given_up) {
+    const resolve::Pin& pin = request.pins->at(package);
+    plan.findings.push_back({.cause = Cause::companion_package_mismatch,
+                             .severity = Severity::warning,
+                             .subject = package,
+                             .summary = fmt::format("You asked for {0}{1} ({2}). Training works "
+                                                    "with it, and some parts of {3} need {0}{4}.",
+                                                    package, pin.versions.str(), pin.place(),
+                                                    plan.title(), range.str())});
+  }
+  if (!request.cpu_asked_at.empty() && !context.machine.gpus.empty()) {
+    plan.findings.push_back(
+        {.cause = Cause::cpu_only_build,
+         .severity = Severity::warning,
+         .subject = candidate.framework(),
+         .summary = fmt::format("A CPU build is asked for ({}), so the GPU goes unused.",
+                                request.cpu_asked_at),
+         .fix = {"To use the GPU, change that line."}});
+  }
+  for (const Candidate* framework : candidate.all()) {
+    for (const facts::Package* package : framework->packages()) {
+      if (const auto doubt = request.libraries->doubts.find(package);
+          doubt != request.libraries->doubts.end() &&
+          std::ranges::count(plan.findings, package->name, &Finding::subject) == 0) {
+        plan.findings.push_back(doubt->second);
+      }
+    }
+    const resolve::Pin* pin = request.pin(
+        framework->framework() == kTensorFlow ? order.distribution : framework->framework());
+    if (pin != nullptr && pin->is_direct() && !request.wheel) {
+      add_note(plan, Cause::release_not_measured, framework->framework(),
+               fmt::format("The wheel at that address ({}) is taken to be the published one. "
+                           "`check` judges its real files once it is installed.",
+                           pin->place()));
+    }
+  }
+}
+
+// For the exports that are one list of packages.
+void list_packages(const Choice& choice, const Order& order, const Context& context, Plan& plan) {
+  if (!order.index.empty() && !order.has_users_index) {
+    plan.pip_arguments = {"--extra-index-url=" + order.index};
+  }
+  for (const auto& argument : order.pip) {
+    const auto original = order.originals.find(argument);
+    plan.pip_arguments.push_back(original == order.originals.end() ? argument : original->second);
+  }
+  if (context.request.wants_one_list) {
+    plan.dependency_limits = ceilings_to_list(choice, order, context);
+  }
+  plan.why_not_one_list = order.why_not_one_list;
+}
+
+}  // namespace
+
+void add_note(Plan& plan, Cause cause, const std::string& subject, std::string summary) {
+  plan.findings.push_back({.cause = cause,
+                           .severity = Severity::note,
+                           .subject = subject,
+                           .summary = std::move(summary)});
+}
+
+void describe_install(const Candidate& candidate, const Context& context, Plan& plan) {
+  const Request& request = context.request;
+  const Choice choice{
+      candidate, choose_toolchain(candidate, context),
+      std::ranges::count(plan.gpus, std::optional(Code::jit), &GpuVerdict::code) > 0};
+  const Toolchain& chain = choice.toolchain;
+  const Order order = order_for(choice, context);
+  plan.route = request.cpu ? Plan::Route::cpu : Plan::Route::prebuilt;
+  plan.stack = parts_of(choice, order, request);
+  std::ranges::transform(candidate.all(), std::back_inserter(plan.frameworks),
+                         &Candidate::framework);
+  plan.prefix = chain.prefix;
+  plan.python = chain.interpreter;
+  plan.conda_specs = order.conda;
+  list_packages(choice, order, context, plan);
+  if (candidate.framework() == kTensorFlow) {  // the others need no links or settings
+    plan.finishing_command = finishing_command(choice, request);
+  }
+  if (chain.maker != Toolchain::Maker::existing) {
+    plan.layout = fmt::format("{} {}", chain.maker == Toolchain::Maker::conda ? "conda" : "venv",
+                              chain.python);
+  }
+  append(plan.findings, path_faults(choice, context.machine.host));
+  append(plan.steps, chain.prerequisites);
+  append(plan.steps, missing_archives(choice));
+  append(plan.steps, system_steps(choice, context));
+  append(plan.steps, install_steps(choice, order, context));
+  if (!request.cpu) {
+    append(plan.steps, archive_steps(choice));
+    append(plan.steps, wiring_steps(choice));
+  }
+  if (brings_unused_cuda(order, context, plan)) {
+    plan.steps.push_back({"Note that this environment is for the CPU",
+                          action::Write{join_path(chain.prefix, kCpuMark),
+                                        "gpuready setup installed PyTorch here for the CPU.\n"}});
+  }
+  if (!request.kernel_folder.empty()) {
+    plan.steps.push_back(jupyter_step(choice, request.kernel_folder));
+  }
+  add_notes(candidate, order, context, plan);
+  add_notes_on_pins(candidate, order, context, plan);
+  guard_other_frameworks(candidate, order, request, plan);
+}
+
+}  // namespace gpuready::install

@@ -1,0 +1,279 @@
+#include "base/path.hpp"
+#include "install/steps.hpp"
+
+namespace gpuready::install {
+namespace {
+
+using Maker = Toolchain::Maker;
+using Origin = facts::Package::Origin;
+
+// Python, and the packages that a framework depends on: an allowance, since pip chooses them.
+constexpr facts::Sizes kPythonSizes{60'000'000, 300'000'000};
+constexpr facts::Sizes kDependencySizes{80'000'000, 400'000'000};
+
+void add_sizes(Step& step, const facts::Sizes& sizes) {
+  step.download_size += sizes.download;
+  step.installed_size += sizes.installed;
+}
+
+// An environment that is not ours keeps its own packages: CUDA goes into a prefix inside it.
+std::string conda_prefix(const Toolchain& chain) {
+  return chain.maker == Maker::conda ? chain.prefix : join_path(chain.prefix, kPrivateLibraries);
+}
+
+std::string python_to_fetch(const Toolchain& chain, const Request& request) {
+  const auto patch = std::ranges::find(request.python_patches, chain.python, &Version::series);
+  return (patch == request.python_patches.end() ? chain.python : *patch).str();
+}
+
+void add_conda_steps(const Choice& choice, const Order& order, const Request& request,
+                     std::vector<Step>& steps) {
+  const Toolchain& chain = choice.toolchain;
+  append(steps, conda_steps(chain.conda, conda_prefix(chain), {}, ""));
+  Step& step = steps.back();
+  auto& run = step.get<action::Run>();
+  Strings parts;
+  if (chain.maker == Maker::conda) {
+    append(run.argv, {"python=" + python_to_fetch(chain, request), "pip"});
+    parts.push_back("Python " + chain.python.str());
+    add_sizes(step, kPythonSizes);
+  }
+  for (const facts::Package* package : choice.candidate.packages()) {
+    if (package->origin == Origin::conda) {
+      parts.push_back(fmt::format("{} {}", package->name, package->version.series()));
+      add_sizes(step, package->sizes);
+      // The solver wants to see a driver, and the GPU may be another machine's.
+      run.env["CONDA_OVERRIDE_CUDA"] = choice.candidate.release().build.cuda.series().str();
+    }
+  }
+  append(run.argv, order.conda);
+  step.why = fmt::format("Install {} from conda-forge", join(parts, ", "));
+}
+
+Step venv_step(const Toolchain& chain, const Request& request) {
+  action::Run run{{chain.base_python, "-m", "venv", chain.prefix}};
+  if (chain.maker == Maker::uv) {
+    run.argv = {chain.uv,
+                "venv",
+                "--seed",
+                "--allow-existing",
+                "--python",
+                chain.base_python.empty() ? python_to_fetch(chain, request) : chain.base_python,
+                chain.prefix};
+  }
+  return {fmt::format("Make an environment with Python {}", chain.python), run};
+}
+
+Step framework_step(const Choice& choice, const Order& order, const Request& request) {
+  const Candidate& candidate = choice.candidate;
+  Strings titles;
+  resolve::Packages counted;
+  facts::Sizes sizes = kDependencySizes;
+  const auto add = [&](const facts::Sizes& more) {
+    sizes = {sizes.download + more.download, sizes.installed + more.installed};
+  };
+  std::vector<const Candidate*> frameworks = candidate.all();
+  // PyTorch's sizes include those of its libraries.
+  std::ranges::stable_partition(frameworks,
+                                [](const Candidate* it) { return it->framework() == kTorch; });
+  for (const Candidate* framework : frameworks) {
+    add(request.cpu ? framework->release().cpu_sizes : framework->release().sizes);
+    for (const facts::Package* package : framework->packages()) {
+      if (package->origin == Origin::pip && !has(counted, package) &&
+          framework->framework() != kTorch) {
+        add(package->sizes);
+      }
+      counted.push_back(package);
+    }
+  }
+  for (const Candidate* framework : candidate.all()) {
+    titles.push_back(
+        request.nightly && framework->framework() == kTensorFlow
+            ? "tf-nightly"
+            : fmt::format("{} {}", framework->release().build.name(), framework->version()));
+  }
+  std::string why = "Install " + join(titles, ", ");
+  if (request.cpu) {
+    why += " for the CPU";
+  } else if (!candidate.toolkit.empty() && candidate.toolkit.front()->origin == Origin::pip) {
+    why += " and NVIDIA's CUDA packages";
+  } else if (candidate.xla_tools != nullptr) {
+    why += " and ptxas";
+  }
+  // Under ceilings, the user's packages wait for a step of their own.
+  Strings arguments = order.pip;
+  if (!order.ceilings.empty()) {
+    arguments.resize(arguments.size() - order.others.size());
+  } else if (!order.others.empty()) {
+    why += ", with " + join(order.others, " ");
+  }
+  Step step = pip_step(choice.toolchain, "install", arguments, why);
+  add_sizes(step, sizes);
+  return step;
+}
+
+// Returns the arguments that hold an installer to them.
+Strings add_ceiling_steps(const Toolchain& chain, const Order& order, std::vector<Step>& steps) {
+  if (order.ceilings.empty()) {
+    return {};
+  }
+  const std::string path = join_path(chain.prefix, "gpuready/tested-versions.txt");
+  steps.push_back({"List the newest version of each dependency that is known to suit",
+                   action::Write{path, join(order.ceilings, "\n") + "\n"}});
+  if (chain.uv.empty() || !contains(path, " ")) {
+    return {"-c", path};
+  }
+  // uv 0.7 splits the value of -c at its spaces, and not that of -r.
+  steps.push_back({"Point uv to that list",
+                   action::Write{join_path(parent_path(path), "use-tested-versions.txt"),
+                                 fmt::format("-c {}\n", file_name(path))}});
+  return {"-r", steps.back().path()};
+}
+
+// The index is for one step alone, so that all else comes from where the user has set.
+void add_framework_steps(const Choice& choice, const Order& order, const Request& request,
+                         std::vector<Step>& steps) {
+  const Strings held = add_ceiling_steps(choice.toolchain, order, steps);
+  Step rest = framework_step(choice, order, request);
+  append(rest.get<action::Run>().argv, held);
+  if (!order.from_index.empty()) {
+    Step own = pip_step(choice.toolchain, "install", order.from_index,
+                        fmt::format("Install {} from {}", order.from_index.front(), order.index));
+    Strings& argv = own.get<action::Run>().argv;
+    append(argv, {"--index-url", order.index});
+    append(argv, held);
+    if (choice.candidate.along.empty()) {
+      rest.why = "Install the other packages";
+      // The size of its CPU build is not known.
+      add_sizes(own, request.cpu ? facts::Sizes()
+                                 : facts::Sizes{rest.download_size, rest.installed_size});
+      rest.download_size = rest.installed_size = 0;
+    }
+    steps.push_back(std::move(own));
+  }
+  steps.push_back(std::move(rest));
+  // pip and uv keep what is installed, unless one of these packages needs another version.
+  if (!held.empty() && !order.others.empty()) {
+    steps.push_back(
+        pip_step(choice.toolchain, "install", order.pip, "Install " + join(order.others, " ")));
+  }
+}
+
+// pip takes nothing without a hash in a call that has one, and checks no hash of what is already
+// installed. So such a file goes first and alone. At the end, it is held to its dependencies too.
+std::vector<Step> lock_steps(const Toolchain& chain, const Order& order, bool is_first) {
+  std::vector<Step> steps;
+  for (const Order::Lock& lock : order.locks) {
+    Strings arguments = is_first ? Strings{"--no-deps"} : Strings();
+    append(arguments, is_first && lock.hashes_all ? Strings{"--require-hashes"} : Strings());
+    append(arguments, {"-r", lock.path});
+    if (!order.index.empty() && !order.has_users_index) {
+      append(arguments, {"--extra-index-url", order.index});
+    }
+    steps.push_back(pip_step(
+        chain, "install", arguments,
+        is_first ? fmt::format("Install {}, checking its hashes", lock.title)
+                 : fmt::format("Make sure that {} still holds, and lacks nothing", lock.title)));
+  }
+  return steps;
+}
+
+// pip 22.3 to 23.1 take typing_extensions on PyTorch's index for another package than
+// typing-extensions. Those before 20.3 do not know the wheels' tags.
+std::optional<Step> newer_pip_step(const Toolchain& chain, const Order& order) {
+  if (!chain.uv.empty() || chain.maker == Maker::conda) {
+    return std::nullopt;
+  }
+  if (!order.index.empty()) {
+    return pip_step(chain, "install", {"pip>=23.2.1"},
+                    "Make sure that pip is new enough to read PyTorch's package index");
+  }
+  if (chain.python < Version(3, 10)) {
+    return pip_step(chain, "install", {"pip>=20.3"},
+                    "Make sure that pip is new enough to see the wheels");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Step> conda_steps(const std::string& conda, const std::string& prefix,
+                              const Strings& specs, std::string why) {
+  action::Run install{{conda, "install", "--yes", "--prefix", prefix, "--override-channels",
+                       "--channel", "conda-forge"}};
+  append(install.argv, specs);
+  // `create` refuses a folder that already holds the journal.
+  return {{"Mark the folder as a conda environment",
+           action::Write{join_path(prefix, "conda-meta/history")}},
+          {std::move(why), install}};
+}
+
+Step pip_step(const Toolchain& chain, const std::string& action, const Strings& arguments,
+              std::string why) {
+  action::Run run{.installs_into = chain.site_packages};
+  run.argv = chain.uv.empty() ? Strings{chain.interpreter, "-m", "pip", action}
+                              : Strings{chain.uv, "pip", action, "--python", chain.interpreter};
+  if (chain.uv.empty() && action == "uninstall") {
+    run.argv.emplace_back("--yes");
+  }
+  append(run.argv, arguments);
+  // Packages from elsewhere must not count as installed, and /tmp is often too small.
+  run.env = {{"PYTHONNOUSERSITE", "1"},
+             {"PYTHONPATH", ""},
+             {"TMPDIR", join_path(chain.prefix, std::string(kJournalFolder) + "/tmp")}};
+  return {std::move(why), run};
+}
+
+std::string root_of(const facts::Package& package, const Toolchain& toolchain) {
+  switch (package.origin) {
+    case Origin::pip:
+      return toolchain.site_packages;
+    case Origin::conda:
+      return conda_prefix(toolchain);
+    case Origin::nvidia:
+      return fmt::format("{}/{}/{}-{}", toolchain.prefix, kPrivateArchives, package.name,
+                         package.version);
+    default:
+      return package.path;
+  }
+}
+
+std::vector<Step> install_steps(const Choice& choice, const Order& order, const Context& context) {
+  const Toolchain& chain = choice.toolchain;
+  const Request& request = context.request;
+  std::vector<Step> steps;
+  if (chain.maker == Maker::venv || chain.maker == Maker::uv) {
+    steps.push_back(venv_step(chain, request));
+  }
+  if (!chain.conda.empty()) {
+    add_conda_steps(choice, order, request, steps);
+  }
+  // Until then, conda's Python 3.7 does not find the OpenSSL that pip needs.
+  if (context.machine.host.is_windows() && chain.python < Version(3, 8) &&
+      (chain.maker == Maker::conda || (request.existing && request.existing->kind == "conda"))) {
+    append(steps,
+           startup_steps(chain.site_packages, "the folder of conda's DLLs", choice.uses_jit));
+  }
+  if (auto step = newer_pip_step(chain, order)) {
+    steps.push_back(std::move(*step));
+  }
+  if (const Strings names = rivals(choice, order, request); !names.empty()) {
+    steps.push_back(pip_step(chain, "uninstall", names,
+                             fmt::format("Remove {}, whose files would clash", listed(names))));
+  }
+  append(steps, order.copies);
+  append(steps, lock_steps(chain, order, true));
+  add_framework_steps(choice, order, request, steps);
+  append(steps, lock_steps(chain, order, false));
+  if (!order.pip_apart.empty()) {
+    Strings arguments{"--no-deps"};
+    append(arguments, order.pip_apart);
+    steps.push_back(
+        pip_step(chain, "install", arguments,
+                 fmt::format("Install {}, without the rival packages that would come along",
+                             join(order.pip_apart, ", "))));
+  }
+  return steps;
+}
+
+}  // namespace gpuready::install

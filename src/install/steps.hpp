@@ -1,0 +1,86 @@
+// From a chosen stack to the steps that install it.
+#pragma once
+
+#include "install/toolchain.hpp"
+
+namespace gpuready::install {
+
+struct Choice {
+  Candidate candidate;
+  Toolchain toolchain;
+  bool uses_jit = false;
+};
+
+// What the package managers are given.
+struct Order {
+  // A requirements file with hashes.
+  struct Lock {
+    std::string path;
+    std::string title;
+    bool hashes_all = true;
+  };
+
+  std::string distribution;  // of TensorFlow
+  Strings conda;
+  Strings pip;
+  Strings pip_apart;  // whose own requirements would spoil the rest
+  std::string index;  // PyTorch's own, if it is needed
+  Strings from_index;
+  Strings ceilings;  // for the frameworks' own dependencies, such as "numpy<=2.5.5"
+  Strings others;    // the part of `pip` that the user added, which may need later ones
+  std::vector<Lock> locks;
+  bool has_users_index = false;  // so `index` needs no step of its own
+  std::vector<Step> copies;      // of the user's files, where those cannot be given as they are
+  std::map<std::string, std::string> originals;  // of those copies
+  Strings replaced;  // distributions of TensorFlow that the user named, and that are left out
+  std::map<std::string, VersionRange> limits_given_up;  // for a pin of the user's
+  std::string why_not_one_list;
+};
+
+// The installed packages that must go first, since their files are those of what will come.
+Strings rivals(const Choice& choice, const Order& order, const Request& request);
+
+// Keeps the dependencies to the versions that the frameworks were tested with.
+Strings ceilings(const Candidate& candidate, const Order& order, const Context& context);
+
+// Those of the ceilings that are for packages which the frameworks install anyway.
+Strings ceilings_to_list(const Choice& choice, const Order& order, const Context& context);
+
+// Without their lines for the packages of `left_out`.
+void add_files(const Request& request, const Strings& left_out, const std::string& prefix,
+               Order& order);
+
+Order order_for(const Choice& choice, const Context& context);
+
+std::vector<Step> system_steps(const Choice& choice, const Context& context);
+std::vector<Step> install_steps(const Choice& choice, const Order& order, const Context& context);
+
+// The files of NVIDIA's that the user has yet to get.
+std::vector<Step> missing_archives(const Choice& choice);
+std::vector<Step> missing_archive(const facts::Package& package, const Candidate& candidate);
+std::vector<Step> archive_steps(const Choice& choice);
+std::vector<Step> unpacking_steps(const facts::Package& package, const std::string& root,
+                                  const std::string& download_folder);
+Strings untar_command(const std::string& file, const std::string& folder);
+
+// The last one installs.
+std::vector<Step> conda_steps(const std::string& conda, const std::string& prefix,
+                              const Strings& specs, std::string why);
+
+// Links and settings, after which TensorFlow finds everything without activation.
+std::vector<Step> wiring_steps(const Choice& choice);
+
+Step dll_folders_step(const std::string& list, const Strings& folders);
+std::vector<Step> startup_steps(const std::string& site, const std::string& purpose,
+                                bool large_jit_cache);
+
+// With uv, unless the toolchain has none.
+Step pip_step(const Toolchain& chain, const std::string& action, const Strings& arguments,
+              std::string why);
+
+Step jupyter_step(const Choice& choice, const std::string& kernel_folder);
+
+// Where a package's files land.
+std::string root_of(const facts::Package& package, const Toolchain& toolchain);
+
+}  // namespace gpuready::install

@@ -1,0 +1,41 @@
+// One stack that could be installed, and the environment that it would make.
+#pragma once
+
+#include "resolve/catalogue.hpp"
+
+namespace gpuready::resolve {
+
+struct Candidate {
+  Asked asked;
+  std::optional<SourceBuild> source;
+  Packages toolkit;
+  const facts::Package* cudnn = nullptr;
+  const facts::Package* tensorrt = nullptr;
+  const facts::Package* nccl = nullptr;
+  const facts::Package* xla_tools = nullptr;      // pip's, for its ptxas or its libdevice
+  const facts::Package* ptxas_package = nullptr;  // `xla_tools`, or the toolkit
+  std::optional<Ptxas> ptxas;
+  std::vector<Candidate> along;  // the other frameworks of its environment
+
+  [[nodiscard]] const Version& version() const { return asked.version; }
+  [[nodiscard]] const facts::Release& release() const { return *asked.release; }
+  [[nodiscard]] const std::string& framework() const { return release().build.package->name; }
+  // Itself, and then the others.
+  [[nodiscard]] std::vector<const Candidate*> all() const;
+  [[nodiscard]] Packages packages() const;
+  [[nodiscard]] bool uses(facts::Package::Origin origin) const;
+  [[nodiscard]] const facts::Package* provider_of(const std::string& soname) const;
+  // Whether XLA can be told where its tools are. The oldest look only where their builder kept
+  // CUDA.
+  [[nodiscard]] bool can_be_pointed() const;
+  // That it and the others have wheels for, oldest first.
+  [[nodiscard]] std::vector<Version> pythons() const;
+};
+
+// The wheel, or what the source build would make.
+Build build_of(const Candidate& candidate, const facts::Facts& facts);
+
+// What `check` would find once it is installed, as far as the rules care.
+Environment predict(const Candidate& candidate, const Context& context);
+
+}  // namespace gpuready::resolve

@@ -1,0 +1,201 @@
+#include "resolve/context.hpp"
+
+#include "facts/described.hpp"
+#include "resolve/conflicts.hpp"
+#include "resolve/local_packages.hpp"
+#include "resolve/pinned_libraries.hpp"
+
+namespace gpuready::resolve {
+namespace {
+
+// The version that the conditions name, if it is later than any that was measured.
+Version later_than(const Version& newest, const VersionRange& versions) {
+  for (const auto& clause : versions.clauses()) {
+    const Version& bound = clause.version;
+    for (const Version& version : {bound, Version(bound.major(), bound.minor() + 1)}) {
+      if (version > newest && versions.allows(version)) {
+        return version;
+      }
+    }
+  }
+  return {};
+}
+
+// The same, where the conditions keep to later patches of a minor release that was measured.
+Version later_patch(const Request& request, Platform platform, const facts::Facts& facts) {
+  const VersionRange& versions = request.first.versions;
+  Version found;
+  for (const auto& clause : versions.clauses()) {
+    const Version& bound = clause.version;
+    const Version next(fmt::format("{}.{}", bound.series(), bound.part(2) + 1));
+    const Version& version = clause.comparison == ">" ? next : bound;
+    const Build build{.package = facts.gpu_package(request.framework()),
+                      .version = version,
+                      .platform = platform};
+    const bool stays = !versions.allows(Version(bound.major(), bound.minor() + 1));
+    if (stays && versions.allows(version) && facts.patch_before(build).known()) {
+      found = std::max(found, version);
+    }
+  }
+  return found;
+}
+
+// For a release that is later than the facts.
+std::vector<Asked> stand_ins(const std::vector<const facts::Release*>& suitable,
+                             const Build& newest, const Request& request,
+                             const facts::Facts& facts) {
+  std::vector<Asked> asked;
+  if (const Version patch = later_patch(request, newest.platform, facts); patch.known()) {
+    const Version last = facts.patch_before(
+        {.package = newest.package, .version = patch, .platform = newest.platform});
+    for (const facts::Release* release : suitable) {
+      if (has(release->patches, last)) {
+        asked.push_back({release, patch, true, true});
+      }
+    }
+  } else if (const Version later = later_than(newest.version, request.first.versions);
+             later.known() && !suitable.empty()) {
+    asked.push_back({suitable.front(), later, true});
+  }
+  return asked;
+}
+
+// The user's own index was measured, and works behind a mirror. That is worth about a year of
+// releases, which is this many of PyTorch's.
+constexpr int kReleasesForgone = 4;
+
+void put_preferred_first(std::vector<Asked>& asked, const std::vector<facts::Release>& known) {
+  if (std::ranges::all_of(asked, [](const Asked& it) { return it.release->index.empty(); })) {
+    return;
+  }
+  std::map<Version, int> number;
+  for (const facts::Release& release : known) {
+    number[release.build.version.series()] = 0;
+  }
+  for (int next = 0; auto& [series, place] : number) {
+    place = next++;
+  }
+  std::ranges::stable_sort(asked, std::greater(), [&](const Asked& it) {
+    const bool own = it.release->index.empty();
+    return std::pair(number.at(it.release->build.version.series()) + (own ? kReleasesForgone : 0),
+                     own);
+  });
+}
+
+void settle(Machine& machine, const facts::Facts& facts) {
+  machine.environment.reset();
+  machine.other_frameworks.clear();
+  for (Gpu& gpu : machine.gpus) {
+    if (!gpu.capability.known() && facts::last_model_before(facts, gpu.pci_id) != nullptr) {
+      gpu.capability = facts.architectures.back().capability;
+    }
+  }
+  for (Machine& node : machine.nodes) {
+    settle(node, facts);
+  }
+}
+
+// Each patch has requirements of its own, and each of PyTorch a torchvision and a torchaudio.
+bool suits_pins(const facts::Release& release, const Version& patch, const Context& context) {
+  const Request& request = context.request;
+  const auto companions = release.companions.find(patch);
+  return pin_conflicts({&release, patch}, context).empty() &&
+         (companions == release.companions.end() ||
+          std::ranges::all_of(companions->second, [&](const auto& it) {
+            const auto limit = request.other_limits.find(it.first);
+            return limit == request.other_limits.end() || limit->second.allows(it.second);
+          }));
+}
+
+// Not known if the request allows none.
+Version newest_patch(const facts::Release& release, const Context& context) {
+  const Request& request = context.request;
+  const bool cpu_ends_early = request.cpu && !request.source && release.cpu_version.known();
+  Version newest;
+  for (auto patch = release.patches.rbegin(); patch != release.patches.rend(); ++patch) {
+    if (!request.first.versions.allows(*patch) ||
+        (cpu_ends_early && *patch > release.cpu_version)) {
+      continue;
+    }
+    if (suits_pins(release, *patch, context)) {
+      return *patch;
+    }
+    newest = newest.known() ? newest : *patch;
+  }
+  return newest;
+}
+
+// A pin such as ==2.15.0rc1 is planned like the release that it led to, and installed as it is.
+void keep_suffix(const Wanted& wanted, Asked& asked) {
+  for (const auto& [comparison, version, wildcard] : wanted.versions.clauses()) {
+    const auto exact = python::PackageVersion::parse(version.str());
+    if (comparison == "==" && !wildcard && exact && !exact->is_final() && !asked.extrapolated &&
+        (wanted.framework != kTorch || !wanted.places.empty())) {
+      asked = {asked.release, version, true, true};
+    }
+  }
+}
+
+}  // namespace
+
+Context::Context(Request wish, Machine target, const facts::Facts& known)
+    : request(std::move(wish)),
+      machine(std::move(target)),
+      facts(known),
+      local_packages(request.system ? system_packages(machine, facts)
+                                    : installed_toolkits(machine, facts)) {
+  settle(machine, facts);
+  if (!request.libraries) {
+    request.libraries = libraries_for_pins(request, machine, facts);
+  }
+}
+
+std::vector<Asked> Context::releases() const {
+  std::vector<Asked> all = allowed_releases();
+  for (Asked& asked : all) {
+    if (!request.existing && (!request.pins->empty() || !request.pythons.empty())) {
+      asked.pythons = pythons_under_pins(asked, *this);
+    }
+  }
+  return all;
+}
+
+std::vector<Asked> Context::allowed_releases() const {
+  if (request.wheel) {
+    return {{&*request.wheel, request.wheel->build.version}};
+  }
+  const auto& known = facts.releases_of(request.framework(), machine.host.platform());
+  const facts::Release& newest = known.front();
+  if (request.nightly) {
+    const auto& clauses = request.first.versions.clauses();
+    return {{&newest, (clauses.empty() ? newest.build.version : clauses.front().version).series(),
+             true}};
+  }
+  std::vector<Asked> asked;
+  const std::string& variant = request.first.variant;
+  std::vector<const facts::Release*> suitable;
+  for (const facts::Release& release : known) {
+    if (variant.empty() || variant == "cpu" || variant == release.build.variant) {
+      suitable.push_back(&release);
+      if (const Version patch = newest_patch(release, *this); patch.known()) {
+        keep_suffix(request.first, asked.emplace_back(Asked{&release, patch}));
+      }
+    }
+  }
+  if (asked.empty()) {
+    asked = stand_ins(suitable, newest.build, request, facts);
+  }
+  put_preferred_first(asked, known);
+  std::ranges::stable_partition(asked,
+                                [&](const Asked& it) { return has_python_for(*it.release); });
+  return asked;
+}
+
+bool Context::has_python_for(const facts::Release& release) const {
+  return release.build.is_tensorflow() || request.existing || !machine.installers.empty() ||
+         machine.pythons.empty() || std::ranges::any_of(machine.pythons, [&](const Python& it) {
+           return has(release.build.pythons, it.version.series());
+         });
+}
+
+}  // namespace gpuready::resolve

@@ -1,0 +1,250 @@
+#include "resolve/together.hpp"
+
+#include "facts/nvidia_needs.hpp"
+
+namespace gpuready::resolve {
+namespace {
+
+using facts::Package;
+
+// PyTorch pins its libraries, so it chooses first.
+std::vector<Wanted> in_choosing_order(const Request& request) {
+  std::vector<Wanted> all{request.first};
+  append(all, request.others);
+  std::ranges::stable_partition(all, [](const Wanted& it) { return it.framework == kTorch; });
+  return all;
+}
+
+std::string title_of(const Candidate& candidate) {
+  return fmt::format("{} {}", framework_title(candidate.framework()), candidate.version());
+}
+
+// Why it cannot take what was chosen before it, beyond what the rules say; or "".
+std::string misfit(const Candidate& candidate, const Candidate& earlier, const Context& context) {
+  const Build& build = candidate.release().build;
+  const Build& other = earlier.release().build;
+  if (std::ranges::none_of(build.pythons,
+                           [&](const Version& it) { return has(context.request.pythons, it); })) {
+    return fmt::format("{} and {} share no Python.", title_of(candidate), title_of(earlier));
+  }
+  if (!context.request.fixed.empty() && build.cuda.major() != other.cuda.major()) {
+    return fmt::format(
+        "{} is for CUDA {} and {} for CUDA {}, and their cuDNNs have the same file names.",
+        title_of(candidate), build.cuda.major(), title_of(earlier), other.cuda.major());
+  }
+  for (const Package* package : context.request.fixed) {
+    const auto range = build.cuda_packages.find(package->name);
+    const bool is_used = package->role != Package::Role::nccl || context.request.nccl ||
+                         context.machine.gpus.size() > 1 || !context.machine.nodes.empty();
+    if (range != build.cuda_packages.end() && is_used &&
+        package->version < facts::lower_bound(range->second)) {
+      return fmt::format("{} needs {} {} or later, and {} takes {}.", title_of(candidate),
+                         package->name, facts::lower_bound(range->second), title_of(earlier),
+                         package->version);
+    }
+  }
+  return "";
+}
+
+Request after(const Candidate& chosen, Request request) {
+  for (const Package* package : chosen.packages()) {
+    if (package->origin == Package::Origin::pip) {
+      add_once(request.fixed, package);
+    }
+  }
+  const std::vector<Version> own = chosen.pythons();
+  if (request.pythons.empty()) {
+    request.pythons = own;
+  }
+  std::erase_if(request.pythons, [&](const Version& it) { return !has(own, it); });
+  for (const auto* limits :
+       {&chosen.release().behaviour.works_with, &chosen.release().build.requirements}) {
+    if (const auto numpy = limits->find("numpy"); numpy != limits->end()) {
+      request.other_limits["numpy"].narrow(numpy->second);
+    }
+  }
+  return request;
+}
+
+// What a wheel of PyTorch's own index pins is known only once it is installed.
+Candidate as_installed(Candidate candidate, const Context& context) {
+  const Request& request = context.request;
+  for (const auto* packages :
+       {&context.facts.other_wheels().pinned_packages, &context.facts.packages}) {
+    for (const Package& package : *packages) {
+      const auto installed = request.installed.find(package.name);
+      if (!request.first.spec.empty() || installed == request.installed.end() ||
+          package.platform.is_windows() || installed->second != package.version ||
+          package.cuda.major() != candidate.release().build.cuda.major()) {
+        continue;
+      }
+      if (package.role == Package::Role::toolkit) {
+        candidate.toolkit.push_back(&package);
+      } else if (package.role == Package::Role::cudnn || package.role == Package::Role::nccl) {
+        (package.role == Package::Role::cudnn ? candidate.cudnn : candidate.nccl) = &package;
+      }
+    }
+  }
+  return candidate;
+}
+
+// JAX has a plugin for the other CUDA too, whose fault is the one to tell.
+bool is_beside_the_point(const Asked& asked, const Candidate& earlier, const Request& request) {
+  return request.framework() == kJax && request.first.variant.empty() &&
+         asked.release->build.cuda.major() > earlier.release().build.cuda.major();
+}
+
+class Search {
+ public:
+  explicit Search(const Context& context)
+      : context_(context), order_(in_choosing_order(context.request)) {}
+
+  Outcomes run() {
+    choose(context_.request, 0);
+    return best_ ? Outcomes{*best_} : refusal();
+  }
+
+ private:
+  // Lower is better: GPUs left out, then kernels left to the driver, then minor releases gone back.
+  using Rank = std::tuple<int, bool, int>;
+
+  void choose(const Request& so_far, int age) {
+    if (chosen_.size() == order_.size()) {
+      consider(age);
+      return;
+    }
+    const Context context = context_.with(for_framework(so_far, order_[chosen_.size()]));
+    Version series;
+    std::vector<Asked> releases = context.releases();
+    std::ranges::stable_partition(releases,
+                                  [](const Asked& it) { return it.release->index.empty(); });
+    for (const Asked& asked : releases) {
+      age += series.known() && asked.version.series() != series ? 1 : 0;
+      series = asked.version.series();
+      if (best_ && Rank(0, false, age) >= rank_) {
+        return;
+      }
+      if (const auto candidate = attempt(asked, context)) {
+        chosen_.push_back(*candidate);
+        choose(after(*candidate, so_far), age);
+        chosen_.pop_back();
+      }
+    }
+  }
+
+  std::optional<Candidate> attempt(const Asked& asked, const Context& context) {
+    const Candidate bare{.asked = asked};
+    if (best_possible(asked, context) == Code::none) {
+      return std::nullopt;
+    }
+    std::string reason = chosen_.empty() ? "" : misfit(bare, chosen_.front(), context);
+    if (!asked.release->index.empty() && !context.machine.host.is_windows()) {
+      if (const Candidate kept = as_installed(bare, context); kept.cudnn != nullptr) {
+        return judge_candidate(kept, context).works() ? std::optional(kept) : std::nullopt;
+      }
+      reason = fmt::format("gpuready does not know which libraries {}+{} pins.", title_of(bare),
+                           asked.release->build.variant);
+    }
+    if (reason.empty()) {
+      Outcome outcome = best_for_wheel(asked, context);
+      // A toolkit of this machine's lives in `context`, and could not be shared anyway.
+      if (outcome.works() && !outcome.candidate.uses(Package::Origin::folder)) {
+        return std::move(outcome.candidate);
+      }
+      if (!chosen_.empty() && !outcome.judgement.findings.empty()) {
+        reason = fmt::format("With the libraries of {}: {}", title_of(chosen_.front()),
+                             outcome.judgement.findings.front().summary);
+      }
+    }
+    // The first for each earlier choice, which is of the newest release that would work by itself.
+    if (!reason.empty() &&
+        (chosen_.empty() || !is_beside_the_point(asked, chosen_.front(), context.request))) {
+      const std::string with = chosen_.empty() ? "" : title_of(chosen_.front());
+      if (!has(tried_with_, with) && works_alone(asked, context.request.first)) {
+        tried_with_.push_back(with);
+        reasons_.push_back(reason);
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool works_alone(const Asked& asked, const Wanted& wanted) {
+    const auto [known, is_new] = alone_.try_emplace(asked.release);
+    if (is_new) {
+      known->second =
+          best_for_wheel(asked, context_.with(for_framework(context_.request, wanted))).works();
+    }
+    return known->second;
+  }
+
+  void consider(int age) {
+    std::vector<Candidate> all = chosen_;
+    const auto lead = std::ranges::find(all, context_.request.framework(), &Candidate::framework);
+    Candidate candidate = std::move(*lead);
+    all.erase(lead);
+    candidate.along = std::move(all);
+    Outcome outcome = judge_candidate(std::move(candidate), context_);
+    const Rank rank(static_cast<int>(outcome.judgement.gpus.size()) - outcome.usable_gpus(),
+                    outcome.lacks_machine_code(), age);
+    if (outcome.works() && (!best_ || rank < rank_)) {
+      best_ = std::move(outcome);
+      rank_ = rank;
+    }
+  }
+
+  // A framework that fails by itself is the plainer reason.
+  [[nodiscard]] Outcomes refusal() const {
+    Strings names;
+    Outcome outcome;
+    for (const Wanted& wanted : order_) {
+      const Context alone = context_.with(for_framework(context_.request, wanted));
+      Outcomes outcomes = search_wheels(alone);
+      for (Outcome& it : outcomes) {
+        if (it.candidate.uses(Package::Origin::folder)) {  // which points into `alone`
+          it.candidate = {.asked = it.candidate.asked};
+        }
+      }
+      outcome = best_of(outcomes);
+      if (!outcome.works()) {
+        return outcomes;
+      }
+      names.push_back(wanted.spec.empty() ? "the installed " + framework_title(wanted.framework)
+                                          : framework_title(wanted.framework));
+    }
+    constexpr size_t kMostReasons = 3;
+    Strings reasons = reasons_;
+    if (reasons.size() > kMostReasons) {  // the first, and the closest misses
+      std::ranges::stable_partition(reasons.begin() + 1, reasons.end(), [](const std::string& it) {
+        return !contains(it, " for CUDA ");
+      });
+      reasons.resize(kMostReasons);
+    }
+    outcome.judgement.findings = {
+        {.cause = Cause::frameworks_conflict,
+         .subject = "cudnn",
+         .summary = fmt::format("No one set of CUDA libraries suits {} here.", listed(names)),
+         .evidence = reasons}};
+    outcome.judgement.machines.clear();
+    for (GpuVerdict& gpu : outcome.judgement.gpus) {
+      gpu.verdict = Verdict::broken;
+    }
+    return {outcome};
+  }
+
+  const Context& context_;
+  std::vector<Wanted> order_;
+  std::vector<Candidate> chosen_;
+  std::optional<Outcome> best_;
+  Rank rank_;
+  Strings reasons_;
+  Strings tried_with_;
+  std::map<const facts::Release*, bool> alone_;
+};
+
+}  // namespace
+
+Outcomes search_together(const Context& context) {
+  return Search(context).run();
+}
+
+}  // namespace gpuready::resolve

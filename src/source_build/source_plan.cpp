@@ -1,0 +1,197 @@
+#include "source_build/source_plan.hpp"
+
+#include "install/description.hpp"
+#include "install/parts.hpp"
+#include "resolve/search.hpp"
+#include "source_build/bench.hpp"
+
+namespace gpuready::source_build {
+namespace {
+
+using facts::Package;
+
+std::string origin_of(const resolve::Tool& tool) {
+  switch (tool.origin) {
+    case resolve::Tool::Origin::conda:
+      return "conda-forge";
+    case resolve::Tool::Origin::maker:
+      return "Bazel's release";
+    case resolve::Tool::Origin::distribution:
+      return "this system's package";
+    case resolve::Tool::Origin::container:
+      return "in a container";
+    default:
+      return tool.path;
+  }
+}
+
+std::vector<Part> stack_of(const Candidate& candidate, const Bench& bench) {
+  const std::string& checkout = bench.options.checkout.path;
+  std::vector<Part> parts{
+      {"tensorflow", bench.version, "built from " + (checkout.empty() ? "source" : checkout)},
+      {"python", bench.python, bench.context.request.existing ? "already there" : "conda-forge"}};
+  if (bench.source.cuda.known()) {
+    const std::string& own = bench.toolkit.package.path;
+    const std::string toolkit = own.empty() ? "NVIDIA's runfile" : own;
+    parts.push_back(
+        {"cuda", bench.source.cuda, bench.method.hermetic ? "fetched by Bazel" : toolkit});
+  }
+  for (const Part& part : install::library_parts(candidate)) {
+    if (part.name == "cudnn" || part.name == "tensorrt" ||
+        (part.name == "nccl" && !bench.nccl.root.empty())) {
+      parts.push_back(part);
+    }
+  }
+  append(parts, {{bench.compiler.name, bench.compiler.version, origin_of(bench.compiler)},
+                 {"bazel", bench.bazel.version, origin_of(bench.bazel)},
+                 {"numpy", bench.source.numpy, "pip"}});
+  return parts;
+}
+
+bool stays_in_environment(const Laid& part) {
+  return part.package.origin == Package::Origin::nvidia && !part.package.libraries.empty();
+}
+
+Workshop workshop_of(const Bench& bench) {
+  const facts::Facts& facts = bench.context.facts;
+  Workshop workshop{.source = bench.source,
+                    .command = resolve::build_command_for(bench.context.request),
+                    .folder = bench.options.folder,
+                    .tree = bench.tree,
+                    .compiler = bench.compiler.path,
+                    .toolkit = bench.toolkit.root,
+                    .installs_toolkit = bench.toolkit.package.origin == Package::Origin::nvidia,
+                    .bazel_start = bazel_start(bench),
+                    .bazel_flags = bazel_flags(bench),
+                    .jobs = bench.jobs,
+                    .sizes_jobs_later = bench.jobs == 0 && bench.options.remote_executor.empty(),
+                    .memory_per_job = facts.building().memory_per_job,
+                    .system_files = bench.method.system_files,
+                    .wheel = bench.in_folder("wheel/*.whl"),
+                    .wheel_folder = wheel_folder(bench)};
+  for (const Laid* part : bench.parts()) {
+    if (stays_in_environment(*part)) {
+      workshop.unpacked[part->package.name] = part->root;
+    }
+  }
+  if (const facts::System* home = resolve::home_system(bench.source, facts)) {
+    workshop.system = home->name;
+    workshop.image = home->image;
+  }
+  return workshop;
+}
+
+void add_container(const Bench& bench, Plan& plan) {
+  if (!resolve::is_host_too_new(bench.source, bench.context)) {
+    return;
+  }
+  Request request = bench.context.request;
+  request.source = true;
+  request.place_flags.clear();
+  const std::string command = resolve::command_for(request) + " --format dockerfile";
+  if (bench.compiler.origin != resolve::Tool::Origin::container) {
+    plan.alternatives.push_back(
+        {fmt::format("This system is newer than CUDA {}. If the pre-flight fails, build in a "
+                     "container of {}",
+                     bench.source.cuda, plan.workshop.image),
+         command});
+    return;
+  }
+  plan.workshop.needs_container = true;
+  plan.steps.push_back(
+      {.why = "Work in a container of " + plan.workshop.image,
+       .action = action::Manual{{"This system has no compiler old enough, unless you name one with "
+                                 "--compiler. This writes the steps below as a Dockerfile:",
+                                 fmt::format("$ {} >Dockerfile", command)}},
+       .stage = Step::Stage::prepare,
+       .blocks_install = true});
+}
+
+void add_warnings(const Bench& bench, Plan& plan) {
+  for (const auto& doubt : bench.method.doubts) {
+    plan.findings.push_back({.cause = Cause::build_untried,
+                             .severity = Severity::note,
+                             .subject = "tensorflow",
+                             .summary = doubt});
+  }
+  for (const Step& step : plan.steps) {
+    if (const auto* file = step.as<action::Download>(); file != nullptr && file->sha256.empty()) {
+      plan.findings.push_back(
+          {.cause = Cause::download_unverified,
+           .severity = Severity::warning,
+           .subject = file->url,
+           .summary = "No checksum is known for a file that the build would download and run.",
+           .evidence = {file->url},
+           .fix = {"Agree to that with --allow-unverified, or bring your own copy with "
+                   "--checkout or --bazel."}});
+    }
+  }
+}
+
+Request request_for_wheel(const Candidate& candidate, const Bench& bench, const Plan& plan) {
+  Request request = bench.context.request;
+  facts::Release wheel = candidate.release();
+  Build& build = wheel.build;
+  build = resolve::build_of(candidate, bench.context.facts);
+  build.distribution = "tensorflow";
+  build.version = bench.version;
+  build.pythons = {bench.python};
+  build.glibc = {};
+  build.toolkit_path = bench.toolkit.root;
+  build.cudnn = bench.cudnn.root.empty() ? build.cudnn : bench.cudnn.package.version.series();
+  wheel.sizes.download = wheel.cpu_sizes.download = 0;
+  request.source = request.nightly = false;
+  request.wheel = std::move(wheel);
+  request.wheel_path = plan.workshop.wheel;
+  for (const Laid* part : bench.parts()) {
+    if (stays_in_environment(*part)) {
+      std::erase_if(request.supplied,
+                    [&](const Package& other) { return other.role == part->package.role; });
+      Package& unpacked = request.supplied.emplace_back(part->package);
+      unpacked.origin = Package::Origin::folder;
+      unpacked.path = part->root;
+    }
+  }
+  return request;
+}
+
+// Up to the wheel. Returns the request that would then install it, which it predicts.
+Request describe_source_build(const Candidate& candidate, const SourceBuild& source,
+                              const Context& context, Plan& plan) {
+  const Bench bench(candidate, source, context);
+  plan.route = Plan::Route::source;
+  plan.frameworks = {kTensorFlow};
+  plan.stack = stack_of(candidate, bench);
+  plan.prefix = context.request.prefix;
+  plan.workshop = workshop_of(bench);
+  add_container(bench, plan);
+  for (const Laid* part : bench.parts()) {
+    append(plan.steps, install::missing_archive(part->package, candidate));
+  }
+  for (const auto steps : {tool_steps, tree_steps, part_steps, preflight_steps, bazel_steps}) {
+    append(plan.steps, steps(bench));
+  }
+  add_warnings(bench, plan);
+  return request_for_wheel(candidate, bench, plan);
+}
+
+}  // namespace
+
+void describe_build_and_install(const Candidate& candidate, const SourceBuild& source,
+                                const Context& context, Plan& plan) {
+  const Context later = context.with(describe_source_build(candidate, source, context, plan));
+  const resolve::Asked wheel = later.releases().front();
+  Plan rest{.gpus = plan.gpus};
+  install::describe_install(later.request.cpu ? Candidate{.asked = wheel}
+                                              : resolve::best_for_wheel(wheel, later).candidate,
+                            later, rest);
+  plan.python = rest.python;
+  plan.layout = rest.layout;
+  const bool asks_for_conda = resolve::conda_program(context.machine).empty();
+  std::ranges::copy_if(rest.steps, std::back_inserter(plan.steps), [&](const Step& step) {
+    const auto* manual = step.as<action::Manual>();
+    return !asks_for_conda || manual == nullptr || !manual->gets_conda;
+  });
+}
+
+}  // namespace gpuready::source_build
