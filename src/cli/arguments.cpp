@@ -82,20 +82,20 @@ Result<Arguments> parse_arguments(Strings words) {
                                     : completion_script(usage_of(app), extras.shell)};
   }
   arguments.command = app.get_subcommands().at(0)->get_name();
-  workflow::Wish& wish = arguments.wish;
-  wish.installs_here = arguments.command == "setup" || arguments.command == "build";
-  wish.source =
-      wish.source || arguments.command == "build" || workflow::has_build_options(wish.building);
-  for (auto& extra : wish.extras) {
+  workflow::CommandOptions& options = arguments.options;
+  options.installs_here = arguments.command == "setup" || arguments.command == "build";
+  options.source = options.source || arguments.command == "build" ||
+                   workflow::has_build_options(options.building);
+  for (auto& extra : options.extras) {
     extra = lower(extra);
   }
   for (const char* part : {"tensorrt", "nccl"}) {
-    append(wish.extras, wish.supplied[part].empty() ? Strings() : Strings{part});
+    append(options.extras, options.supplied[part].empty() ? Strings() : Strings{part});
   }
-  wish.probing.wants_tensorrt = has(wish.extras, "tensorrt");
-  wish.probing.limit = std::chrono::milliseconds(static_cast<int64_t>(extras.timeout * 1000));
+  options.probing.wants_tensorrt = has(options.extras, "tensorrt");
+  options.probing.limit = std::chrono::milliseconds(static_cast<int64_t>(extras.timeout * 1000));
   if (extras.jupyter || !extras.jupyter_name.empty()) {
-    arguments.wish.jupyter_kernel = extras.jupyter_name;
+    arguments.options.jupyter_kernel = extras.jupyter_name;
   }
   return arguments;
 }

@@ -33,7 +33,7 @@ struct Arguments {
   Strings user_command;
   Strings ssh_hosts;
   std::optional<std::string> slurm_partition;  // empty for all
-  workflow::Wish wish;
+  workflow::CommandOptions options;
 };
 
 Result<Arguments> parse_arguments(Strings words);

@@ -67,8 +67,9 @@ class Display {
 };
 
 Ending stopped(const workflow::Built& built, const Plan& plan, const Arguments& arguments) {
-  const std::string again = fmt::format("The same command{} resumes from there.",
-                                        arguments.wish.building.clean ? ", without --clean," : "");
+  const std::string again =
+      fmt::format("The same command{} resumes from there.",
+                  arguments.options.building.clean ? ", without --clean," : "");
   if (built.interrupted) {
     return {"interrupted", Exit::undecided, "Interrupted. " + again};
   }
@@ -80,10 +81,10 @@ Ending stopped(const workflow::Built& built, const Plan& plan, const Arguments& 
 // The wheel as it really is decides what is installed with it.
 Ending install(const std::string& wheel, const Plan& plan, Arguments arguments,
                const facts::Facts& facts) {
-  arguments.wish = workflow::wish_to_install(arguments.wish, plan, wheel);
+  arguments.options = workflow::options_to_install(arguments.options, plan, wheel);
   arguments.facts = arguments.facts.empty() ? "" : os::absolute_path(arguments.facts);
   arguments.yes = true;
-  const auto prepared = workflow::prepare(arguments.wish, facts);
+  const auto prepared = workflow::prepare(arguments.options, facts);
   if (!prepared || !prepared->folder_problem.empty()) {
     return {"failed", Exit::error,
             "The wheel is not installed: " +
@@ -140,13 +141,13 @@ void print(const Plan& plan, const workflow::Built& built, const Ending& ending,
 }  // namespace
 
 Result<Exit> run_build(const Arguments& arguments, const facts::Facts& facts) {
-  TRY_ASSIGN(workflow::Prepared prepared, workflow::prepare(arguments.wish, facts));
+  TRY_ASSIGN(workflow::Prepared prepared, workflow::prepare(arguments.options, facts));
   Plan& plan = prepared.plan;
   if (plan.route == Plan::Route::source) {
     if (!prepared.folder_problem.empty()) {
       return fail("{}", prepared.folder_problem);
     }
-    const Findings faults = workflow::judge_before_building(plan, arguments.wish, facts);
+    const Findings faults = workflow::judge_before_building(plan, arguments.options, facts);
     plan.findings.insert(plan.findings.begin(), faults.begin(), faults.end());
   }
   Plan shown = plan;
@@ -158,7 +159,7 @@ Result<Exit> run_build(const Arguments& arguments, const facts::Facts& facts) {
   if (!ending) {
     TRY_ASSIGN(const explain::Rulebook book, explain::load_rulebook(arguments.facts));
     Display display(arguments.verbose);
-    TRY_ASSIGN(built, workflow::build_wheel(plan, {arguments.wish, book, facts},
+    TRY_ASSIGN(built, workflow::build_wheel(plan, {arguments.options, book, facts},
                                             {std::bind_front(&Display::begin, &display),
                                              std::bind_front(&Display::output, &display)}));
     display.end();

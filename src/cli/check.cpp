@@ -27,13 +27,13 @@ Json json_of(const verify::Assembly& assembly) {
 }  // namespace
 
 Result<Exit> run_check(const Arguments& arguments, const facts::Facts& facts) {
-  const workflow::Wish& wish = arguments.wish;
-  probe::Options probing = wish.probing;
+  const workflow::CommandOptions& options = arguments.options;
+  probe::Options probing = options.probing;
   probing.postpone_unused_ptxas = !arguments.deep;
   TRY_ASSIGN(workflow::Checked checked,
-             workflow::check(wish.description, wish.python, probing, facts));
+             workflow::check(options.description, options.python, probing, facts));
   const auto& environment = checked.machine.environment;
-  if (environment && (wish.description.machine_files.empty() || !wish.python.empty())) {
+  if (environment && (options.description.machine_files.empty() || !options.python.empty())) {
     if (const auto unfinished = workflow::unfinished_change(environment->python.prefix)) {
       Judgement& judgement = checked.judgement;
       judgement.findings.insert(judgement.findings.begin(), *unfinished);
@@ -47,7 +47,7 @@ Result<Exit> run_check(const Arguments& arguments, const facts::Facts& facts) {
   }
   if (arguments.deep) {
     TRY_ASSIGN(const auto assemblies,
-               workflow::deepen(checked, wish.ptxas, wish.probing, facts, show_assembled));
+               workflow::deepen(checked, options.ptxas, options.probing, facts, show_assembled));
     std::ranges::transform(assemblies, std::back_inserter(deep), json_of);
   }
   const auto& [machine, judgement] = checked;

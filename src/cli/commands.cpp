@@ -14,12 +14,12 @@ Result<Exit> dispatch(const Strings& words) {
     os::print_out(arguments.message);
     return Exit::fine;
   }
-  if (arguments.command == "check" && arguments.wish.description.machine_files.empty()) {
-    probe::ask_python_ahead(arguments.wish.python, arguments.wish.probing);
+  if (arguments.command == "check" && arguments.options.description.machine_files.empty()) {
+    probe::ask_python_ahead(arguments.options.python, arguments.options.probing);
   }
   // Reading the facts would double the time of a plain inspect.
   const bool needs_facts = arguments.command != "inspect" || !arguments.facts.empty() ||
-                           !arguments.wish.description.gpus.empty();
+                           !arguments.options.description.gpus.empty();
   // Never freed, which would only delay the exit.
   static auto& facts = *new facts::Facts;
   TRY_ASSIGN(facts, needs_facts ? facts::load(packages::hooks(), arguments.facts) : facts::Facts());

@@ -54,9 +54,9 @@ Result<Exit> run_explain(const Arguments& arguments, const facts::Facts& facts) 
   TRY_ASSIGN(const explain::Rulebook book, explain::load_rulebook(arguments.facts));
   TRY_ASSIGN(const Findings findings,
              workflow::explain_log(arguments.log.empty() ? "-" : arguments.log,
-                                   {arguments.wish, book, facts}));
+                                   {arguments.options, book, facts}));
   os::print_out(arguments.json ? json_document({{"findings", findings}})
-                               : report::explanation_text(findings, arguments.wish.python,
+                               : report::explanation_text(findings, arguments.options.python,
                                                           detail(arguments), colour()));
   return exit_for(findings, arguments);
 }
@@ -68,7 +68,7 @@ Result<Exit> run_run(const Arguments& arguments, const facts::Facts& facts) {
   TRY_ASSIGN(const explain::Rulebook book, explain::load_rulebook(arguments.facts));
   TRY_ASSIGN(const workflow::Watched watched,
              workflow::run_and_explain(arguments.user_command, arguments.json,
-                                       {arguments.wish, book, facts}));
+                                       {arguments.options, book, facts}));
   if (arguments.json) {
     os::print_out(json_document(
         {{"status", os::shell_status(watched.outcome)},

@@ -98,8 +98,9 @@ class Fixer {
   }
 
   Result<> check_again() {
-    const workflow::Wish& wish = arguments_.wish;
-    TRY_ASSIGN(checked_, workflow::check(wish.description, wish.python, wish.probing, facts_));
+    const workflow::CommandOptions& options = arguments_.options;
+    TRY_ASSIGN(checked_,
+               workflow::check(options.description, options.python, options.probing, facts_));
     return {};
   }
 
@@ -167,11 +168,11 @@ class Fixer {
 
   Result<> apply(execute::Repairs& repairs, workflow::Repair repair) {
     const bool whole = workflow::needs_whole_environment(repair);
-    TRY(repairs.begin("fix", workflow::repair_roots(environment_, arguments_.wish, whole)));
+    TRY(repairs.begin("fix", workflow::repair_roots(environment_, arguments_.options, whole)));
     for (int round = 1;; ++round) {
       TRY(repairs.run(repair.steps, show_step));
       TRY(check_again());
-      repair = workflow::plan_repair(checked_, arguments_.wish, false, facts_);
+      repair = workflow::plan_repair(checked_, arguments_.options, false, facts_);
       const bool repeats = std::ranges::all_of(repair.steps, [&](const Step& step) {
         return std::ranges::count(steps_, execute::step_key(step), execute::step_key) > 0;
       });
@@ -191,7 +192,7 @@ class Fixer {
 
   Result<Exit> repair() {
     const workflow::Repair repair =
-        workflow::plan_repair(checked_, arguments_.wish, arguments_.memory_growth, facts_);
+        workflow::plan_repair(checked_, arguments_.options, arguments_.memory_growth, facts_);
     const Python& python = environment_.python;
     if (repair.steps.empty()) {
       const execute::Backups kept = backups();
@@ -248,12 +249,12 @@ class Fixer {
 }  // namespace
 
 Result<Exit> run_fix(const Arguments& arguments, const facts::Facts& facts) {
-  const workflow::Wish& wish = arguments.wish;
-  if (!wish.description.machine_files.empty() && wish.python.empty()) {
+  const workflow::CommandOptions& options = arguments.options;
+  if (!options.description.machine_files.empty() && options.python.empty()) {
     return fail("fix changes an environment on this machine, so --machine needs --python");
   }
   TRY_ASSIGN(workflow::Checked checked,
-             workflow::check(wish.description, wish.python, wish.probing, facts));
+             workflow::check(options.description, options.python, options.probing, facts));
   const os::LastWords last_words(kKilledMidway);
   return Fixer(arguments, facts, std::move(checked)).run();
 }

@@ -28,7 +28,7 @@ Strings expanded(const Strings& arguments) {
 
 Result<Exit> run_inspect(const Arguments& arguments, const facts::Facts& facts) {
   std::vector<Gpu> gpus;
-  for (const auto& name : arguments.wish.description.gpus) {
+  for (const auto& name : arguments.options.description.gpus) {
     TRY_ASSIGN(Gpu gpu, facts::describe_gpu(facts, name));
     gpus.push_back(std::move(gpu));
   }

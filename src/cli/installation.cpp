@@ -13,7 +13,7 @@ namespace gpuready::cli {
 namespace {
 
 std::string why_blocked(const Plan& plan, const Arguments& arguments) {
-  const workflow::Wish& wish = arguments.wish;
+  const workflow::CommandOptions& options = arguments.options;
   if (plan.route == Plan::Route::source && arguments.command != "build") {
     return "A source build takes hours, so only `gpuready build` starts one.";
   }
@@ -22,7 +22,7 @@ std::string why_blocked(const Plan& plan, const Arguments& arguments) {
                        shell_command({"gpuready", "fix", "--undo", "--python", plan.prefix}));
   }
   for (const Step& step : plan.steps) {
-    const bool skipped = step.needs_root && !wish.allow_root;
+    const bool skipped = step.needs_root && !options.allow_root;
     if (step.blocks_install && (step.is<action::Manual>() || skipped)) {
       return skipped ? "The steps marked as root run only with --allow-root."
                      : "Do the step marked for you, then run this again.";
@@ -42,9 +42,10 @@ Ending verified(workflow::Checked checked, const Plan& plan, const Arguments& ar
     ending.message = "Run your code with this Python; it needs no activation.";
     const bool for_gpu = plan.route != Plan::Route::cpu;
     if (for_gpu && !arguments.no_verify && workflow::has_gpu_to_verify(checked.machine) &&
-        arguments.wish.description.machine_files.empty()) {
-      auto result = workflow::run_verification(checked, {.fills_jit_cache = true}, arguments.wish,
-                                               arguments.facts, facts, show_activity);
+        arguments.options.description.machine_files.empty()) {
+      auto result =
+          workflow::run_verification(checked, {.fills_jit_cache = true}, arguments.options,
+                                     arguments.facts, facts, show_activity);
       ending.verification = result ? std::optional(std::move(*result)) : std::nullopt;
     }
     if (ending.verification && !ending.verification->passed()) {
@@ -76,7 +77,7 @@ Ending lacking_driver(workflow::Checked checked, const Plan& plan, const Argumen
       plan.steps, [](const Step& step) { return step.for_driver && step.needs_root; });
   std::string state = "The environment is made, but the driver is still yours to mend.";
   if (has_root_steps) {
-    state = arguments.wish.allow_root
+    state = arguments.options.allow_root
                 ? "The environment is made and the driver installed. Reboot, as the last step says."
                 : "The environment is made, but no driver is installed. Run its steps yourself, or "
                   "add --allow-root.";
@@ -99,7 +100,7 @@ void show_plan(const Plan& plan, const Arguments& arguments) {
 }
 
 void show_reuse(const workflow::Prepared& prepared, const Arguments& arguments) {
-  if (!arguments.json && arguments.wish.python.empty() && prepared.history.ever_finished &&
+  if (!arguments.json && arguments.options.python.empty() && prepared.history.ever_finished &&
       prepared.plan.route != Plan::Route::none) {
     report::Page page(colour());
     page.line(prepared.plan.prefix +
@@ -147,10 +148,10 @@ Ending carry_out(const workflow::Prepared& prepared, const Arguments& arguments,
   const os::LastWords last_words(
       undoable ? kKilledMidway : "\nInterrupted. The same command resumes from there.\n");
   const size_t earlier_changes = execute::backups_in(plan.prefix).repairs;
-  if (const auto failure = workflow::install(arguments.wish, prepared, show_step)) {
+  if (const auto failure = workflow::install(arguments.options, prepared, show_step)) {
     return failed(*failure);
   }
-  auto checked = workflow::check_installed(arguments.wish, plan, facts);
+  auto checked = workflow::check_installed(arguments.options, plan, facts);
   Ending ending{"failed", Exit::error};
   if (!checked) {
     ending.message = fmt::format("Its steps are done, but {}.", checked.error().message);

@@ -24,7 +24,8 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, Argu
 
 void add_gpu(CLI::App& command, Arguments& arguments) {
   command
-      .add_option("--gpu", arguments.wish.description.gpus, "A name, PCI id or sm_86; repeatable")
+      .add_option("--gpu", arguments.options.description.gpus,
+                  "A name, PCI id or sm_86; repeatable")
       ->type_name("GPU")
       ->allow_extra_args(false);
 }
@@ -35,11 +36,11 @@ CLI::Option* add_probing(CLI::App& command, const char* python_help, Arguments& 
       ->type_name("SECONDS")
       ->group(kGeneral)
       ->check(CLI::Range(0.1, 3600.0).description(""));
-  return command.add_option("--python", arguments.wish.python, python_help)->type_name("PATH");
+  return command.add_option("--python", arguments.options.python, python_help)->type_name("PATH");
 }
 
 void add_judging(CLI::App& command, const char* verbose_help, Arguments& arguments) {
-  workflow::Description& description = arguments.wish.description;
+  workflow::Description& description = arguments.options.description;
   command.add_flag("-v,--verbose", arguments.verbose, verbose_help);
   command.add_flag("--strict", arguments.strict, "Exit with status 1 on warnings too");
   add_gpu(command, arguments);
@@ -65,7 +66,7 @@ void add_judging(CLI::App& command, const char* verbose_help, Arguments& argumen
 }
 
 void add_with(CLI::App& command, const char* help, const Strings& choices, Arguments& arguments) {
-  command.add_option("--with", arguments.wish.extras, help)
+  command.add_option("--with", arguments.options.extras, help)
       ->type_name("PART")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -74,7 +75,8 @@ void add_with(CLI::App& command, const char* help, const Strings& choices, Argum
 
 void add_framework(CLI::App& command, Arguments& arguments) {
   command
-      .add_option("--framework", arguments.wish.probing.framework, "Only tensorflow, torch or jax")
+      .add_option("--framework", arguments.options.probing.framework,
+                  "Only tensorflow, torch or jax")
       ->type_name("NAME")
       ->check(one_of({"tensorflow", "torch", "jax"}));
 }
@@ -99,39 +101,41 @@ void add_gathering(CLI::App& command, Arguments& arguments) {
 
 void add_installer(CLI::App& command, Arguments& arguments) {
   command
-      .add_option("--installer", arguments.wish.installer, "pip or uv; default: uv, where it suits")
+      .add_option("--installer", arguments.options.installer,
+                  "pip or uv; default: uv, where it suits")
       ->type_name("NAME")
       ->check(one_of({"pip", "uv"}));
 }
 
 void add_planning(CLI::App& command, Arguments& arguments, Extras& extras) {
-  workflow::Wish& wish = arguments.wish;
+  workflow::CommandOptions& options = arguments.options;
   command
       .add_option(
-          "SPEC", wish.specs,
+          "SPEC", options.specs,
           "tensorflow, torch, jax, or several; a release, as in torch==2.7; then other packages")
       ->type_name("");
   command
-      .add_option("-r,--requirement", wish.requirement_files, "Also install what this file lists")
+      .add_option("-r,--requirement", options.requirement_files,
+                  "Also install what this file lists")
       ->type_name("FILE")
       ->allow_extra_args(false);
   CLI::Option* python =
       add_probing(command, "Use this environment, not a new one", arguments, extras);
-  command.add_option("--prefix", wish.prefix, "Make the new environment here (./gpu-env)")
+  command.add_option("--prefix", options.prefix, "Make the new environment here (./gpu-env)")
       ->type_name("DIR")
       ->excludes(python);
-  command.add_flag("--cpu", wish.cpu, "Choose the CPU build");
-  command.add_flag("--require-gpu", wish.require_gpu, "Never fall back to the CPU build");
+  command.add_flag("--cpu", options.cpu, "Choose the CPU build");
+  command.add_flag("--require-gpu", options.require_gpu, "Never fall back to the CPU build");
   add_installer(command, arguments);
-  command.add_flag("--source", wish.source, "Plan a source build");
-  command.add_flag("--system", wish.system, "Take CUDA from NVIDIA's apt or dnf packages");
+  command.add_flag("--source", options.source, "Plan a source build");
+  command.add_flag("--system", options.system, "Take CUDA from NVIDIA's apt or dnf packages");
   add_with(command, "Add tensorrt or nccl; repeatable", {"tensorrt", "nccl"}, arguments);
-  command.add_option("--ptxas", wish.ptxas, "Give XLA this ptxas")
+  command.add_option("--ptxas", options.ptxas, "Give XLA this ptxas")
       ->type_name("FILE")
       ->group("Your own files");
   for (const std::string name : {"CUDA", "cuDNN", "TensorRT", "NCCL"}) {
     command
-        .add_option("--" + lower(name), wish.supplied[lower(name)],
+        .add_option("--" + lower(name), options.supplied[lower(name)],
                     name + " as downloaded from NVIDIA, or unpacked")
         ->type_name("PATH")
         ->group("Your own files");
@@ -144,33 +148,34 @@ void add_planning(CLI::App& command, Arguments& arguments, Extras& extras) {
 
 void add_building(CLI::App& command, Arguments& arguments) {
   constexpr const char* kGroup = "Source builds";
-  BuildOptions& options = arguments.wish.building;
+  BuildOptions& building = arguments.options.building;
   for (const auto& [name, type, value, help] :
-       {std::tuple{"--checkout", "DIR", &options.checkout.path, "Build this tree, not a release"},
-        std::tuple{"--compiler", "PATH", &options.compiler.path, "Your own GCC or clang"},
-        std::tuple{"--bazel", "PATH", &options.bazel.path, "Your own Bazel"},
-        std::tuple{"--march", "CPU", &options.march, "Such as native, haswell or x86-64"},
-        std::tuple{"--build-dir", "DIR", &options.folder, "Work here (./tensorflow-build)"},
-        std::tuple{"--wheel-dir", "DIR", &options.wheel_folder, "Keep the wheel here"},
-        std::tuple{"--disk-cache", "DIR", &options.disk_cache, "Bazel's disk cache"},
-        std::tuple{"--remote-cache", "URL", &options.remote_cache, "Bazel's remote cache"},
-        std::tuple{"--remote-executor", "URL", &options.remote_executor,
+       {std::tuple{"--checkout", "DIR", &building.checkout.path, "Build this tree, not a release"},
+        std::tuple{"--compiler", "PATH", &building.compiler.path, "Your own GCC or clang"},
+        std::tuple{"--bazel", "PATH", &building.bazel.path, "Your own Bazel"},
+        std::tuple{"--march", "CPU", &building.march, "Such as native, haswell or x86-64"},
+        std::tuple{"--build-dir", "DIR", &building.folder, "Work here (./tensorflow-build)"},
+        std::tuple{"--wheel-dir", "DIR", &building.wheel_folder, "Keep the wheel here"},
+        std::tuple{"--disk-cache", "DIR", &building.disk_cache, "Bazel's disk cache"},
+        std::tuple{"--remote-cache", "URL", &building.remote_cache, "Bazel's remote cache"},
+        std::tuple{"--remote-executor", "URL", &building.remote_executor,
                    "Bazel's remote execution"}}) {
     command.add_option(name, *value, help)->type_name(type)->group(kGroup);
   }
-  command.add_option("-j,--jobs", options.jobs, "Default: as many as the memory holds")
+  command.add_option("-j,--jobs", building.jobs, "Default: as many as the memory holds")
       ->type_name("N")
       ->check(CLI::Range(1, 5000).description(""))
       ->group(kGroup);
-  command.add_option("--bazel-flag", options.bazel_flags, "As --bazel-flag=--config=x; repeatable")
+  command
+      .add_option("--bazel-flag", building.bazel_flags, "As --bazel-flag=--config=x; repeatable")
       ->type_name("FLAG")
       ->allow_extra_args(false)
       ->group(kGroup);
   for (const auto& [name, value, help] :
-       {std::tuple{"--mkl", &options.mkl, "With Intel's oneDNN"},
-        std::tuple{"--monolithic", &options.monolithic, "As one library"},
-        std::tuple{"--no-xla", &options.no_xla, "Without XLA"},
-        std::tuple{"--clean", &options.clean, "First discard what Bazel built before"}}) {
+       {std::tuple{"--mkl", &building.mkl, "With Intel's oneDNN"},
+        std::tuple{"--monolithic", &building.monolithic, "As one library"},
+        std::tuple{"--no-xla", &building.no_xla, "Without XLA"},
+        std::tuple{"--clean", &building.clean, "First discard what Bazel built before"}}) {
     command.add_flag(name, *value, help)->group(kGroup);
   }
 }
@@ -184,7 +189,8 @@ void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   CLI::App* setup =
       add_command(app, "setup", "Install a framework for this GPU, and verify it", arguments);
   add_consent(*setup, arguments);
-  setup->add_flag("--allow-root", arguments.wish.allow_root, "Also run the steps that need root");
+  setup->add_flag("--allow-root", arguments.options.allow_root,
+                  "Also run the steps that need root");
   setup->add_flag("--undo", arguments.undo, "Take back a set-up in an existing environment");
   setup->add_flag("--no-verify", arguments.no_verify, "Do not run work on the GPU at the end");
   add_planning(*setup, arguments, extras);
@@ -192,22 +198,22 @@ void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   CLI::App* check =
       add_command(app, "check", "Say whether an environment will use the GPU", arguments);
   CLI::Option* python = add_probing(*check, kWhichPython, arguments, extras);
-  check->add_option("PATH", arguments.wish.python, "The same as --python")
+  check->add_option("PATH", arguments.options.python, "The same as --python")
       ->type_name("")
       ->excludes(python);
   CLI::Option* deep =
       check->add_flag("--deep", arguments.deep, "Assemble the PTX that the GPU would need");
-  check->add_option("--ptxas", arguments.wish.ptxas, "For --deep; default: the newest at hand")
+  check->add_option("--ptxas", arguments.options.ptxas, "For --deep; default: the newest at hand")
       ->type_name("FILE")
       ->needs(deep);
-  check->add_flag("--all", arguments.wish.probing.list_extensions,
+  check->add_flag("--all", arguments.options.probing.list_extensions,
                   "Also every other package with CUDA code");
   add_framework(*check, arguments);
   add_with(*check, "With tensorrt, TensorRT must work too", {"tensorrt"}, arguments);
   add_judging(*check, "Show each library's file, and why", arguments);
 
   CLI::App* plan = add_command(app, "plan", "Show what setup would install, and why", arguments);
-  plan->add_option("--format", arguments.wish.format,
+  plan->add_option("--format", arguments.options.format,
                    "Export: sh, ps1, dockerfile, conda or requirements")
       ->type_name("FORMAT")
       ->check(one_of({"sh", "ps1", "dockerfile", "conda", "requirements"}));
@@ -219,7 +225,8 @@ void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   CLI::App* build =
       add_command(app, "build", "Build TensorFlow from source, and install it", arguments);
   add_consent(*build, arguments);
-  build->add_flag("--allow-root", arguments.wish.allow_root, "Also run the steps that need root");
+  build->add_flag("--allow-root", arguments.options.allow_root,
+                  "Also run the steps that need root");
   build->add_flag("--allow-unverified", arguments.allow_unverified,
                   "Agree to downloads that have no checksum");
   build->add_flag("--no-verify", arguments.no_verify, "Do not run work on the GPU at the end");
@@ -257,7 +264,7 @@ void add_mending_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
       ->excludes("--undo");
   fix->add_flag("--release-backups", arguments.release_backups, "Free the space that undoing takes")
       ->excludes("--undo", "--memory-growth");
-  fix->add_flag("--allow-root", arguments.wish.allow_root, "Also replace a toolkit's ptxas");
+  fix->add_flag("--allow-root", arguments.options.allow_root, "Also replace a toolkit's ptxas");
   add_framework(*fix, arguments);
   add_installer(*fix, arguments);
   add_probing(*fix, kWhichPython, arguments, extras);
@@ -266,7 +273,7 @@ void add_mending_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   CLI::App* verify = add_command(app, "verify", "Prove that the GPU computes correctly", arguments);
   add_probing(*verify, kWhichPython, arguments, extras);
   add_framework(*verify, arguments);
-  verify->add_flag("--cpu", arguments.wish.cpu, "Check the CPU alone, against NumPy");
+  verify->add_flag("--cpu", arguments.options.cpu, "Check the CPU alone, against NumPy");
   verify->add_flag("--driver-only", arguments.driver_only, "Leave out the frameworks' checks")
       ->excludes("--cpu");
   verify->add_option("--script", arguments.script, "Also run this with and without the GPU")

@@ -8,7 +8,7 @@ namespace gpuready::cli {
 namespace {
 
 Result<Exit> print_table(const Arguments& arguments, const facts::Facts& facts) {
-  TRY_ASSIGN(const ReleaseTable table, workflow::tabulate(arguments.wish, facts));
+  TRY_ASSIGN(const ReleaseTable table, workflow::tabulate(arguments.options, facts));
   os::print_out(arguments.json ? json_document(report::table_json(table))
                                : report::table_text(table, colour()));
   return exit_for(table.findings, arguments);
@@ -18,7 +18,7 @@ Result<Exit> print_table(const Arguments& arguments, const facts::Facts& facts) 
 Result<> print_export(const Plan& plan, const Arguments& arguments) {
   std::optional<std::string> text;
   if (plan.route != Plan::Route::none) {
-    TRY_ASSIGN(text, report::export_plan(plan, arguments.wish.format));
+    TRY_ASSIGN(text, report::export_plan(plan, arguments.options.format));
   }
   if (arguments.json) {
     Json json(plan);
@@ -38,9 +38,9 @@ Result<Exit> run_plan(const Arguments& arguments, const facts::Facts& facts) {
   if (arguments.table) {
     return print_table(arguments, facts);
   }
-  TRY_ASSIGN(workflow::Prepared prepared, workflow::prepare(arguments.wish, facts));
+  TRY_ASSIGN(workflow::Prepared prepared, workflow::prepare(arguments.options, facts));
   Plan& plan = prepared.plan;
-  if (!arguments.wish.format.empty()) {
+  if (!arguments.options.format.empty()) {
     TRY(print_export(plan, arguments));
     return exit_for(plan.findings, arguments);
   }

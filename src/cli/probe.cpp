@@ -13,8 +13,8 @@ namespace gpuready::cli {
 namespace {
 
 Result<Exit> probe_others(const Arguments& arguments, const facts::Facts& facts) {
-  const std::string& python = arguments.wish.python;
-  const probe::RemoteOptions options{arguments.wish.probing.limit,
+  const std::string& python = arguments.options.python;
+  const probe::RemoteOptions options{arguments.options.probing.limit,
                                      os::exists(python) ? os::absolute_path(python) : python};
   TRY_ASSIGN(const Gathering gathering,
              arguments.slurm_partition ? probe::gather_by_slurm(*arguments.slurm_partition, options)
@@ -48,8 +48,8 @@ Result<Exit> run_probe(const Arguments& arguments, const facts::Facts& facts) {
     return probe_others(arguments, facts);
   }
   const os::Variables variables = os::environment();
-  probe::Options options = arguments.wish.probing;
-  TRY_ASSIGN(options.python, probe::choose_python(arguments.wish.python, variables));
+  probe::Options options = arguments.options.probing;
+  TRY_ASSIGN(options.python, probe::choose_python(arguments.options.python, variables));
   const Machine machine = probe::probe_machine(options, facts);
   const Findings findings = rules::judge_machine(machine, facts);
   if (arguments.json) {

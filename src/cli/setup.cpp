@@ -43,7 +43,7 @@ Result<Exit> run_setup(const Arguments& arguments, const facts::Facts& facts) {
   if (arguments.undo) {
     return run_undo(arguments);
   }
-  TRY_ASSIGN(workflow::Prepared prepared, workflow::prepare(arguments.wish, facts));
+  TRY_ASSIGN(workflow::Prepared prepared, workflow::prepare(arguments.options, facts));
   Plan& plan = prepared.plan;
   TRY_ASSIGN(const auto unfinished, execute::last_repair_is_unfinished(plan.prefix)
                                         ? execute::last_repair(plan.prefix)
@@ -52,7 +52,7 @@ Result<Exit> run_setup(const Arguments& arguments, const facts::Facts& facts) {
     if (const auto stopped = clear_unfinished(*unfinished, plan.prefix, arguments)) {
       return end_setup(plan, *stopped, arguments);
     }
-    TRY_ASSIGN(prepared, workflow::prepare(arguments.wish, facts));
+    TRY_ASSIGN(prepared, workflow::prepare(arguments.options, facts));
   }
   if (plan.route != Plan::Route::none && plan.route != Plan::Route::source &&
       !prepared.folder_problem.empty()) {

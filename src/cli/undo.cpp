@@ -22,7 +22,7 @@ Undoing release_held_packages(const std::vector<Step>& steps, const std::string&
   if (arguments.dry_run) {
     return {"dry-run", Exit::fine, kEndOfDryRun};
   }
-  if (!arguments.wish.allow_root) {
+  if (!arguments.options.allow_root) {
     return {"blocked", Exit::undecided, "Nothing was changed. That needs root: add --allow-root."};
   }
   if (std::string refusal = ask_consent(arguments); !refusal.empty()) {
@@ -58,7 +58,7 @@ Undoing take_back_setup(const std::optional<execute::UndoRecord>& last, const st
 }  // namespace
 
 Result<Exit> run_undo(const Arguments& arguments) {
-  TRY_ASSIGN(const std::string prefix, workflow::environment_folder(arguments.wish));
+  TRY_ASSIGN(const std::string prefix, workflow::environment_folder(arguments.options));
   TRY_ASSIGN(const execute::History history, execute::read_history(prefix));
   if (!history.exists) {
     return fail("gpuready has no journal in {}; name the environment with --prefix or --python",

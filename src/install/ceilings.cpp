@@ -36,7 +36,7 @@ Strings tested_ceilings(const Candidate& candidate, const Order& order, const Co
   for (const Candidate* framework : candidate.all()) {
     const facts::TestedSet* set = tested_set_of(*framework, context.facts);
     // A release that was not tried may need later ones.
-    if (set == nullptr || framework->asked.extrapolated) {
+    if (set == nullptr || framework->match.extrapolated) {
       return {};
     }
     // Each framework's own requirements keep it from what is too new for it alone.

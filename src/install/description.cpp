@@ -10,9 +10,9 @@ namespace {
 
 std::string finishing_command(const Choice& choice, Request request) {
   for (const Candidate* framework : choice.candidate.all()) {
-    const auto other =
-        std::ranges::find(request.others, framework->framework(), &resolve::Wanted::framework);
-    if (!framework->asked.extrapolated && (other != request.others.end() || !request.wheel)) {
+    const auto other = std::ranges::find(request.others, framework->framework(),
+                                         &resolve::PackageRequest::framework);
+    if (!framework->match.extrapolated && (other != request.others.end() || !request.wheel)) {
       (other != request.others.end() ? *other : request.first).spec =
           fmt::format("{}=={}", framework->framework(), framework->version());
     }
@@ -85,7 +85,7 @@ bool brings_unused_cuda(const Order& order, const Context& context, const Plan& 
 void add_notes(const Candidate& candidate, const Order& order, const Context& context, Plan& plan) {
   const Request& request = context.request;
   if (const Version& measured = candidate.release().build.version;
-      measured != candidate.version() && !candidate.asked.extrapolated) {
+      measured != candidate.version() && !candidate.match.extrapolated) {
     add_note(plan, Cause::release_not_measured, candidate.framework(),
              fmt::format("{} is taken to need what {} does, which was measured.",
                          candidate.version(), measured));

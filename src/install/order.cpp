@@ -12,14 +12,14 @@ using facts::Package;
 
 // A later patch of TensorFlow gets the libraries that its minor release was measured with.
 bool chooses_its_own_cuda(const Candidate& candidate) {
-  return candidate.asked.extrapolated &&
-         !(candidate.asked.later_patch && candidate.framework() == kTensorFlow);
+  return candidate.match.extrapolated &&
+         !(candidate.match.later_patch && candidate.framework() == kTensorFlow);
 }
 
 // The user's own name for it is kept where that is the build wanted, so that no second one comes.
 void choose_distribution(const Candidate& candidate, const Context& context, Order& order) {
   const Request& request = context.request;
-  order.replaced = resolve::unsuited_distributions(candidate.asked, context);
+  order.replaced = resolve::unsuited_distributions(candidate.match, context);
   const auto named = std::ranges::find_if(
       request.distributions, [&](const std::string& it) { return !has(order.replaced, it); });
   if (named != request.distributions.end()) {
@@ -92,14 +92,14 @@ void add_torch(const Candidate& candidate, const Version& python, const Context&
                Order& order) {
   const Request& request = context.request;
   const facts::Release& release = candidate.release();
-  const resolve::Wanted& wanted = request.wanted(kTorch);
+  const resolve::PackageRequest& wanted = request.wanted(kTorch);
   choose_torch_index(release, context, order);
   const resolve::Pin* own = request.pin(kTorch);
   // Companions from elsewhere might be for another CUDA than the user's own file.
   const bool is_users_file = own != nullptr && (own->is_locked || own->is_direct());
   const std::string label = order.index.empty() ? "" : "+" + file_name(order.index);
-  const bool later_patch = candidate.asked.later_patch;
-  Strings pins{candidate.asked.extrapolated && !later_patch
+  const bool later_patch = candidate.match.later_patch;
+  Strings pins{candidate.match.extrapolated && !later_patch
                    ? "torch" + wanted.versions.str()
                    : fmt::format("torch=={}{}", candidate.version(), label)};
   if (const auto companions =
@@ -125,7 +125,7 @@ void add_torch(const Candidate& candidate, const Version& python, const Context&
 
 void add_jax(const Candidate& candidate, const Request& request, Order& order) {
   const std::string& variant = candidate.release().build.variant;
-  if (candidate.asked.extrapolated) {
+  if (candidate.match.extrapolated) {
     order.pip.push_back(fmt::format("jax{}=={}{}", request.cpu ? "" : "[" + variant + "]",
                                     candidate.version(),
                                     candidate.version().size() < 3 ? ".*" : ""));

@@ -92,7 +92,7 @@ void add_library_links(const Choice& choice, std::vector<Step>& steps) {
     return;
   }
   // TensorRT looks for the others beside itself, and an unmeasured release may miss any of them.
-  const bool links_all = candidate.asked.extrapolated ||
+  const bool links_all = candidate.match.extrapolated ||
                          (candidate.tensorrt != nullptr && !searched(candidate.tensorrt));
   for (const Package* package : packages) {
     const std::string from =
@@ -100,7 +100,7 @@ void add_library_links(const Choice& choice, std::vector<Step>& steps) {
     if (from != normal_path(folder) && (links_all || !searched(package))) {
       steps.push_back(
           {fmt::format("Link {} into a folder that this release searches", package->name),
-           action::Link{folder, from, files_of(*package), candidate.asked.extrapolated}});
+           action::Link{folder, from, files_of(*package), candidate.match.extrapolated}});
     }
     if (package->name == "nvidia-cublas-cu11") {  // pip's NVRTC lacks that bare name
       steps.push_back(
@@ -122,7 +122,7 @@ void add_tool_links(const Choice& choice, std::vector<Step>& steps) {
           fmt::format("{}/{}/{}", choice.toolchain.prefix, kPrivateCudaRoot, name);
       const std::string source =
           package != nullptr ? join_path(root_of(*package, choice.toolchain), file) : file;
-      const bool optional = candidate.asked.extrapolated;
+      const bool optional = candidate.match.extrapolated;
       steps.push_back({std::move(why),
                        candidate.release().build.platform.is_windows()
                            ? Action(action::Copy{path, source, optional})

@@ -53,9 +53,9 @@ void add_smaller_wishes(const Context& context, Offers& offers) {
   }
 }
 
-std::vector<resolve::Asked> newest_first(std::vector<resolve::Asked> releases) {
+std::vector<resolve::ReleaseMatch> newest_first(std::vector<resolve::ReleaseMatch> releases) {
   std::ranges::stable_sort(releases, std::greater(),
-                           [](const resolve::Asked& it) { return it.version.series(); });
+                           [](const resolve::ReleaseMatch& it) { return it.version.series(); });
   return releases;
 }
 
@@ -65,17 +65,17 @@ bool add_other_releases(const Context& context, Offers& offers) {
   Outcomes working;
   bool gaps = false;
   Version passed;  // the last minor release that failed
-  for (const resolve::Asked& asked : newest_first(any.releases())) {
-    auto outcome = resolve::best_possible(asked, any) == Code::none
+  for (const resolve::ReleaseMatch& match : newest_first(any.releases())) {
+    auto outcome = resolve::best_possible(match, any) == Code::none
                        ? std::nullopt
-                       : std::optional(resolve::best_for_wheel(asked, any));
+                       : std::optional(resolve::best_for_wheel(match, any));
     if (outcome && outcome->works()) {
-      gaps = gaps || (passed.known() && passed > asked.version.series());
-      passed = passed == asked.version.series() ? Version() : passed;  // another build of it works
+      gaps = gaps || (passed.known() && passed > match.version.series());
+      passed = passed == match.version.series() ? Version() : passed;  // another build of it works
       working.push_back(std::move(*outcome));
     } else if (!working.empty() &&
-               asked.version.series() != working.back().candidate.version().series()) {
-      passed = std::max(passed, asked.version.series());
+               match.version.series() != working.back().candidate.version().series()) {
+      passed = std::max(passed, match.version.series());
     }
   }
   if (working.empty()) {
@@ -83,10 +83,10 @@ bool add_other_releases(const Context& context, Offers& offers) {
   }
   const auto series = [](const Outcome& outcome) { return outcome.candidate.version().series(); };
   // What a plan would choose.
-  const std::vector<resolve::Asked> order = any.releases();
+  const std::vector<resolve::ReleaseMatch> order = any.releases();
   Outcomes preferred = working;
   std::ranges::stable_sort(preferred, {}, [&](const Outcome& it) {
-    return std::ranges::find(order, it.candidate.asked.release, &resolve::Asked::release) -
+    return std::ranges::find(order, it.candidate.match.release, &resolve::ReleaseMatch::release) -
            order.begin();
   });
   const Outcome& best = resolve::best_of(preferred);
@@ -97,10 +97,10 @@ bool add_other_releases(const Context& context, Offers& offers) {
                           series(best))
             : fmt::format("{} {} suits this machine best", context.request.name(), series(best)),
       best, any.request, offers);
-  const auto asked = context.releases();
+  const auto allowed = context.releases();
   const Outcome* nearest = &best;
   for (const Outcome& outcome : working) {
-    if (!asked.empty() && series(outcome) > asked.front().version &&
+    if (!allowed.empty() && series(outcome) > allowed.front().version &&
         series(outcome) < series(*nearest)) {
       nearest = &outcome;
     }
@@ -243,10 +243,10 @@ bool needs_login(const Outcome& outcome) {
 
 void add_release_without_login(const Context& context, Offers& offers) {
   const Context any = context.with(resolve::for_release(in_new_environment(context.request)));
-  for (const resolve::Asked& asked : any.releases()) {
-    if (const Outcome outcome = resolve::best_for_wheel(asked, any);
+  for (const resolve::ReleaseMatch& match : any.releases()) {
+    if (const Outcome outcome = resolve::best_for_wheel(match, any);
         outcome.works() && !needs_login(outcome)) {
-      offer(fmt::format("{} {} needs no login", context.request.name(), asked.version.series()),
+      offer(fmt::format("{} {} needs no login", context.request.name(), match.version.series()),
             outcome, any.request, offers);
       return;
     }
@@ -254,15 +254,15 @@ void add_release_without_login(const Context& context, Offers& offers) {
 }
 
 void add_makers_index(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const resolve::Asked& asked : context.releases()) {
-    if (asked.release->index.empty() ||
-        asked.version.series() <= chosen.candidate.version().series()) {
+  for (const resolve::ReleaseMatch& match : context.releases()) {
+    if (match.release->index.empty() ||
+        match.version.series() <= chosen.candidate.version().series()) {
       continue;
     }
-    if (const Outcome outcome = resolve::best_for_wheel(asked, context);
+    if (const Outcome outcome = resolve::best_for_wheel(match, context);
         outcome.works() && is_newer(outcome, &chosen)) {
       offer(fmt::format("PyTorch {} has a build for CUDA {} on its own package index",
-                        asked.version.series(), asked.release->build.cuda),
+                        match.version.series(), match.release->build.cuda),
             outcome, context.request, offers);
       return;
     }
@@ -271,15 +271,15 @@ void add_makers_index(const Outcome& chosen, const Context& context, Offers& off
 
 // A mirror or a firewall may keep PyTorch's index out of reach.
 void add_own_index(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const resolve::Asked& asked : context.releases()) {
-    if (!asked.release->index.empty() || resolve::best_possible(asked, context) == Code::none ||
-        asked.version.series() == chosen.candidate.version().series()) {
+  for (const resolve::ReleaseMatch& match : context.releases()) {
+    if (!match.release->index.empty() || resolve::best_possible(match, context) == Code::none ||
+        match.version.series() == chosen.candidate.version().series()) {
       continue;
     }
-    if (const Outcome outcome = resolve::best_for_wheel(asked, context);
+    if (const Outcome outcome = resolve::best_for_wheel(match, context);
         outcome.usable_gpus() >= chosen.usable_gpus() && outcome.works()) {
       offer(fmt::format("If PyTorch's own package index is out of reach, yours has {}",
-                        asked.version.series()),
+                        match.version.series()),
             outcome, context.request, offers);
       return;
     }
@@ -288,14 +288,14 @@ void add_own_index(const Outcome& chosen, const Context& context, Offers& offers
 
 // A later release that leaves some of the cards out.
 void add_release_for_fewer(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const resolve::Asked& asked : context.releases()) {
-    if (asked.version.series() <= chosen.candidate.version().series()) {
+  for (const resolve::ReleaseMatch& match : context.releases()) {
+    if (match.version.series() <= chosen.candidate.version().series()) {
       return;
     }
-    if (const Outcome outcome = resolve::best_for_wheel(asked, context);
+    if (const Outcome outcome = resolve::best_for_wheel(match, context);
         outcome.works() && outcome.usable_gpus() < chosen.usable_gpus()) {
       offer(fmt::format("{} {} runs on {} of the {} GPUs", context.request.name(),
-                        asked.version.series(), outcome.usable_gpus(), context.machine.gpus.size()),
+                        match.version.series(), outcome.usable_gpus(), context.machine.gpus.size()),
             outcome, context.request, offers);
       return;
     }
@@ -306,9 +306,9 @@ void add_release_for_fewer(const Outcome& chosen, const Context& context, Offers
 Version release_kept_for_cpu(const Context& context) {
   const Request& request = context.request;
   if (!request.first.versions.clauses().empty() && request.others.empty() && !request.wheel) {
-    for (const resolve::Asked& asked : context.releases()) {
-      if (resolve::cpu_faults({.asked = asked}, context).empty()) {
-        return asked.version.series();
+    for (const resolve::ReleaseMatch& match : context.releases()) {
+      if (resolve::cpu_faults({.match = match}, context).empty()) {
+        return match.version.series();
       }
     }
   }
@@ -321,13 +321,13 @@ void add_instead_of_sharing(const Context& context, Offers& offers) {
   if (!offers.add(together, for_any_releases(request)) && request.existing) {
     offers.add(together, for_any_releases(in_new_environment(request)));
   }
-  std::vector<resolve::Wanted> all{request.first};
+  std::vector<resolve::PackageRequest> all{request.first};
   append(all, request.others);
-  std::erase_if(all, [](const resolve::Wanted& it) { return it.spec.empty(); });
+  std::erase_if(all, [](const resolve::PackageRequest& it) { return it.spec.empty(); });
   const auto apart = [](const Plan& plan) {
     return series_in(plan) + " works in an environment of its own";
   };
-  for (const resolve::Wanted& wanted : all) {
+  for (const resolve::PackageRequest& wanted : all) {
     const Request alone =
         in_new_environment(resolve::for_framework(request, wanted), wanted.framework + "-env");
     if (!offers.add(apart, alone)) {
@@ -359,25 +359,25 @@ void add_cpu_build(const Offers::Wording& wording, const Context& context, Offer
 
 }  // namespace
 
-void offer_instead(const Context& asked, bool can_be_built, Offers& offers) {
-  if (!asked.request.wants_alternatives) {
+void offer_instead(const Context& original, bool can_be_built, Offers& offers) {
+  if (!original.request.wants_alternatives) {
     return;
   }
-  if (!asked.request.others.empty()) {
-    add_instead_of_sharing(asked, offers);
+  if (!original.request.others.empty()) {
+    add_instead_of_sharing(original, offers);
     return;
   }
-  if (add_same_wheel(asked, offers)) {
-    add_wsl(asked, nullptr, offers);
+  if (add_same_wheel(original, offers)) {
+    add_wsl(original, nullptr, offers);
     return;
   }
-  Request prebuilt = asked.request;
+  Request prebuilt = original.request;
   prebuilt.source = false;
-  const Context context = asked.with(prebuilt);
+  const Context context = original.with(prebuilt);
   const bool others = add_other_releases(context, offers);
   add_smaller_wishes(context, offers);
   add_newer_driver(context, nullptr, offers);
-  add_wsl(asked, nullptr, offers);
+  add_wsl(original, nullptr, offers);
   if (can_be_built) {
     add_other_builds(context, offers);
     return;
@@ -433,11 +433,11 @@ void offer_without_pins(const Context& context, Offers& offers) {
 }
 
 void offer_another_cpu_build(const Context& context, Offers& offers) {
-  const Version asked = context.releases().front().version.series();
+  const Version series = context.releases().front().version.series();
   add_cpu_build(
       [&](const Plan& plan) {
         return context.request.existing &&
-                       plan.version_of(context.request.framework()).series() == asked
+                       plan.version_of(context.request.framework()).series() == series
                    ? "A new environment gets a Python that suits"
                    : "Let gpuready choose the release and its Python";
       },

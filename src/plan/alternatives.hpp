@@ -6,7 +6,7 @@
 namespace gpuready::plan {
 
 // Where no wheel works as asked, or a source build was asked for.
-void offer_instead(const Context& asked, bool can_be_built, Offers& offers);
+void offer_instead(const Context& original, bool can_be_built, Offers& offers);
 
 // Where one works, but at a price.
 Alternatives better_than(const Outcome& chosen, const Context& context);

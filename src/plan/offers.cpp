@@ -3,19 +3,19 @@
 namespace gpuready::plan {
 namespace {
 
-std::vector<resolve::Wanted> all_wanted(const Request& request) {
-  std::vector<resolve::Wanted> all{request.first};
+std::vector<resolve::PackageRequest> all_wanted(const Request& request) {
+  std::vector<resolve::PackageRequest> all{request.first};
   append(all, request.others);
   return all;
 }
 
-void set_wanted(const std::vector<resolve::Wanted>& all, Request& request) {
+void set_wanted(const std::vector<resolve::PackageRequest>& all, Request& request) {
   request.first = all.front();
   request.others = {all.begin() + 1, all.end()};
 }
 
 // What its spec says by itself, without the other packages.
-Request spec_alone(const resolve::Wanted& wanted) {
+Request spec_alone(const resolve::PackageRequest& wanted) {
   return resolve::parse_specs({wanted.spec}).value_or(Request{.first = wanted});
 }
 
@@ -48,9 +48,10 @@ bool Offers::add(const Wording& wording, const Request& request, const Machine& 
   if (try_out(wording, request, machine, "")) {
     return true;
   }
-  return std::ranges::any_of(
-             all_wanted(asked_.request),
-             [&](const resolve::Wanted& it) { return is_named_along(it.framework, request); }) &&
+  return std::ranges::any_of(all_wanted(asked_.request),
+                             [&](const resolve::PackageRequest& it) {
+                               return is_named_along(it.framework, request);
+                             }) &&
          try_out(wording, without_other_packages(request), machine,
                  ". This leaves out your other packages: change their pins to add them");
 }
@@ -58,20 +59,21 @@ bool Offers::add(const Wording& wording, const Request& request, const Machine& 
 // A command's frameworks come from its specs and from its other packages, whose pins still hold.
 // Nothing if those bring back a framework that the request leaves out.
 std::optional<Request> Offers::as_read_again(Request request) const {
-  std::vector<resolve::Wanted> all = all_wanted(request);
+  std::vector<resolve::PackageRequest> all = all_wanted(request);
   bool says_cpu = request.source || has(request.machine_flags, "--cpu");
-  for (resolve::Wanted& wanted : all) {
+  for (resolve::PackageRequest& wanted : all) {
     if (!wanted.spec.empty()) {
       const Request alone = spec_alone(wanted);
       wanted = alone.first;
       says_cpu = says_cpu || alone.cpu;
     }
   }
-  for (const resolve::Wanted& before : all_wanted(asked_.request)) {
+  for (const resolve::PackageRequest& before : all_wanted(asked_.request)) {
     if (before.spec.empty() || !is_named_along(before.framework, request)) {
       continue;
     }
-    const auto wanted = std::ranges::find(all, before.framework, &resolve::Wanted::framework);
+    const auto wanted =
+        std::ranges::find(all, before.framework, &resolve::PackageRequest::framework);
     if (wanted == all.end()) {
       return std::nullopt;
     }
@@ -115,8 +117,8 @@ Request in_new_environment(Request request, const std::string& prefix) {
   request.installed.clear();
   request.place_flags = {"--prefix", prefix.empty() ? "new-env" : prefix};
   // Those that were only kept stay behind.
-  std::vector<resolve::Wanted> named = all_wanted(request);
-  std::erase_if(named, [](const resolve::Wanted& it) { return it.spec.empty(); });
+  std::vector<resolve::PackageRequest> named = all_wanted(request);
+  std::erase_if(named, [](const resolve::PackageRequest& it) { return it.spec.empty(); });
   if (!named.empty()) {
     set_wanted(named, request);
   }
@@ -125,7 +127,7 @@ Request in_new_environment(Request request, const std::string& prefix) {
 
 Request for_any_releases(Request request) {
   request = resolve::for_release(std::move(request));
-  for (resolve::Wanted& other : request.others) {
+  for (resolve::PackageRequest& other : request.others) {
     other = {other.framework, other.framework};
   }
   return request;

@@ -36,17 +36,17 @@ Findings as_advice(Findings findings) {
 
 // The newest of each other framework that runs on this CPU, and on one Python with the rest.
 Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
-  for (const resolve::Wanted& wanted : context.request.others) {
+  for (const resolve::PackageRequest& wanted : context.request.others) {
     Findings faults{{.cause = Cause::python_version_unsupported,
                      .subject = "python",
                      .summary = "The frameworks that were asked for share no Python."}};
     const std::vector<Version> pythons = candidate.pythons();
-    for (const resolve::Asked& asked :
+    for (const resolve::ReleaseMatch& match :
          context.with(resolve::for_framework(context.request, wanted)).releases()) {
       if (!faults.empty() && std::ranges::find_first_of(
-                                 pythons, Candidate{.asked = asked}.pythons()) != pythons.end()) {
-        faults = resolve::cpu_faults({.asked = asked}, context);
-        append(candidate.along, faults.empty() ? std::vector<Candidate>{{.asked = asked}}
+                                 pythons, Candidate{.match = match}.pythons()) != pythons.end()) {
+        faults = resolve::cpu_faults({.match = match}, context);
+        append(candidate.along, faults.empty() ? std::vector<Candidate>{{.match = match}}
                                                : std::vector<Candidate>());
       }
     }
@@ -59,7 +59,7 @@ Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
 
 Plan plan_for_cpu(Request request, const Context& original) {
   // One that is only kept must not become its CPU build.
-  std::erase_if(request.others, [](const resolve::Wanted& it) { return it.spec.empty(); });
+  std::erase_if(request.others, [](const resolve::PackageRequest& it) { return it.spec.empty(); });
   if (request.first.spec.empty()) {
     request.first = request.others.front();
     request.others.erase(request.others.begin());
@@ -68,10 +68,10 @@ Plan plan_for_cpu(Request request, const Context& original) {
   request.tensorrt = request.nccl = request.system = false;
   const Context context = original.with(std::move(request));
   Plan plan;
-  for (const resolve::Asked& asked : context.releases()) {
-    Candidate candidate{.asked = asked};
+  for (const resolve::ReleaseMatch& match : context.releases()) {
+    Candidate candidate{.match = match};
     if (context.request.source) {
-      candidate.source = resolve::with_build_tools({}, {}, asked, context);
+      candidate.source = resolve::with_build_tools({}, {}, match, context);
     }
     Findings faults = resolve::cpu_faults(candidate, context);
     append(faults, faults.empty() ? add_others_for_cpu(candidate, context) : Findings());
@@ -125,9 +125,9 @@ Plan plan_without_gpus(const Context& context) {
 
 void note_gpus_that_no_build_unites(const Context& context, Plan& plan) {
   const auto& gpus = context.machine.gpus;
-  const auto serves_all = [&](const resolve::Asked& asked) {
+  const auto serves_all = [&](const resolve::ReleaseMatch& match) {
     return std::ranges::all_of(gpus, [&](const Gpu& gpu) {
-      return asked.release->build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
+      return match.release->build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
              Code::none;
     });
   };
@@ -143,7 +143,8 @@ void note_gpus_that_no_build_unites(const Context& context, Plan& plan) {
 
 void note_python_out_of_reach(const Outcome& best, const Context& context, Plan& plan) {
   const auto releases = context.releases();
-  const resolve::Asked& newest = *std::ranges::max_element(releases, {}, &resolve::Asked::version);
+  const resolve::ReleaseMatch& newest =
+      *std::ranges::max_element(releases, {}, &resolve::ReleaseMatch::version);
   if (newest.version > best.candidate.version() && !context.has_python_for(*newest.release)) {
     install::add_note(
         plan, Cause::python_version_unsupported, "python",
@@ -283,13 +284,15 @@ Plan plan_for_gpus(const Context& present) {
 }
 
 // Where that is refused too, the ways out of that refusal.
-Alternatives instead_of_unknown_release(const resolve::Wanted& wanted, const Context& context) {
+Alternatives instead_of_unknown_release(const resolve::PackageRequest& wanted,
+                                        const Context& context) {
   Request freed = wanted.framework == context.request.framework()
                       ? resolve::for_release(context.request)
                       : context.request;
   std::ranges::replace_if(
-      freed.others, [&](const resolve::Wanted& it) { return it.framework == wanted.framework; },
-      resolve::Wanted{wanted.framework, wanted.framework});
+      freed.others,
+      [&](const resolve::PackageRequest& it) { return it.framework == wanted.framework; },
+      resolve::PackageRequest{wanted.framework, wanted.framework});
   Offers offers(context);
   if (!context.request.wants_alternatives || offers.add("Let gpuready choose the release", freed)) {
     return std::move(offers).list();
@@ -308,9 +311,9 @@ Alternatives instead_of_unknown_release(const resolve::Wanted& wanted, const Con
 }  // namespace
 
 Plan choose_route(const Context& context) {
-  std::vector<resolve::Wanted> all{context.request.first};
+  std::vector<resolve::PackageRequest> all{context.request.first};
   append(all, context.request.others);
-  for (const resolve::Wanted& wanted : all) {
+  for (const resolve::PackageRequest& wanted : all) {
     if (const Context alone = context.with(resolve::for_framework(context.request, wanted));
         alone.releases().empty()) {
       Finding unknown = resolve::unknown_release(alone);

@@ -20,7 +20,7 @@ ReleaseRow row_for(const Outcomes& outcomes, const Context& context) {
     if (const Findings reasons = resolve::why_no_wheel(outcomes, context); !reasons.empty()) {
       row.finding = reasons.front();
     }
-    if (auto built = resolve::best_from_source(outcomes.front().candidate.asked, context)) {
+    if (auto built = resolve::best_from_source(outcomes.front().candidate.match, context)) {
       row.runs = ReleaseRow::Runs::source;
       best = std::move(*built);
     }
@@ -50,8 +50,8 @@ ReleaseTable make_table(const Request& request, const Machine& machine, const fa
     table.gpus.push_back(gpu_title(gpu.name, gpu.capability));
   }
   std::map<Version, Outcomes, std::greater<>> by_series;
-  for (const resolve::Asked& asked : context.releases()) {
-    by_series[asked.version.series()].push_back(resolve::best_for_wheel(asked, context));
+  for (const resolve::ReleaseMatch& match : context.releases()) {
+    by_series[match.version.series()].push_back(resolve::best_for_wheel(match, context));
   }
   for (const auto& [series, outcomes] : by_series) {
     table.rows.push_back(row_for(outcomes, context));

@@ -102,8 +102,8 @@ Tool choose_bazel(const SourceBuild& source, const Context& context) {
 }
 
 SourceBuild with_build_tools(const Version& cuda, std::vector<Version> capabilities,
-                             const Asked& asked, const Context& context) {
-  SourceBuild source{.release = asked.release->build.version,
+                             const ReleaseMatch& match, const Context& context) {
+  SourceBuild source{.release = match.release->build.version,
                      .cuda = cuda,
                      .capabilities = std::move(capabilities),
                      .bazel_allowed = context.request.building.checkout.bazel_allowed};

@@ -22,7 +22,7 @@ Tool choose_bazel(const SourceBuild& source, const Context& context);
 
 // With the recipe's tools, or with those that replace them. `cuda` is not known for a CPU build.
 SourceBuild with_build_tools(const Version& cuda, std::vector<Version> capabilities,
-                             const Asked& asked, const Context& context);
+                             const ReleaseMatch& match, const Context& context);
 
 // The newest Ubuntu for which NVIDIA packaged that CUDA.
 const facts::System* home_system(const SourceBuild& source, const facts::Facts& facts);

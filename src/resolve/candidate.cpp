@@ -122,7 +122,7 @@ bool Candidate::can_be_pointed() const {
 }
 
 std::vector<Version> Candidate::pythons() const {
-  const auto& own = asked.pythons.empty() ? release().build.pythons : asked.pythons;
+  const auto& own = match.pythons.empty() ? release().build.pythons : match.pythons;
   std::vector<Version> common = own;
   if (tensorrt != nullptr && !tensorrt->pythons.empty()) {
     std::erase_if(common, [&](const Version& python) { return !has(tensorrt->pythons, python); });

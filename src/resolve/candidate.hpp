@@ -6,7 +6,7 @@
 namespace gpuready::resolve {
 
 struct Candidate {
-  Asked asked;
+  ReleaseMatch match;
   std::optional<SourceBuild> source;
   Packages toolkit;
   const facts::Package* cudnn = nullptr;
@@ -17,8 +17,8 @@ struct Candidate {
   std::optional<Ptxas> ptxas;
   std::vector<Candidate> along;  // the other frameworks of its environment
 
-  [[nodiscard]] const Version& version() const { return asked.version; }
-  [[nodiscard]] const facts::Release& release() const { return *asked.release; }
+  [[nodiscard]] const Version& version() const { return match.version; }
+  [[nodiscard]] const facts::Release& release() const { return *match.release; }
   [[nodiscard]] const std::string& framework() const { return release().build.package->name; }
   // Itself, and then the others.
   [[nodiscard]] std::vector<const Candidate*> all() const;

@@ -9,15 +9,15 @@ namespace {
 // The checks of one release against one request.
 class PinCheck {
  public:
-  PinCheck(const Asked& asked, const Context& context)
-      : asked_(asked),
-        build_(asked.release->build),
+  PinCheck(const ReleaseMatch& match, const Context& context)
+      : match_(match),
+        build_(match.release->build),
         context_(context),
         request_(context.request),
         wanted_(request_.wanted(build_.package->name)),
-        row_(request_.pins->empty() || asked.extrapolated || (request_.wheel && is_tensorflow())
+        row_(request_.pins->empty() || match.extrapolated || (request_.wheel && is_tensorflow())
                  ? nullptr
-                 : context.facts.dependencies().of(build_.package->name, asked.version)),
+                 : context.facts.dependencies().of(build_.package->name, match.version)),
         pythons_(request_.existing ? std::vector{request_.existing->version.series()}
                                    : build_.pythons) {
     check_pythons();
@@ -52,8 +52,8 @@ class PinCheck {
 
   [[nodiscard]] std::string title() const {
     const bool has_variants =
-        !asked_.release->index.empty() || (build_.package->name == kJax && !request_.cpu);
-    return fmt::format("{} {}{}", build_.name(), asked_.version,
+        !match_.release->index.empty() || (build_.package->name == kJax && !request_.cpu);
+    return fmt::format("{} {}{}", build_.name(), match_.version,
                        has_variants ? " for " + build_.variant : "");
   }
 
@@ -112,7 +112,7 @@ class PinCheck {
   [[nodiscard]] bool is_of_another_build(const std::string& package) const {
     const bool is_cuda = package.starts_with("nvidia-") || package.starts_with("cuda-");
     return build_.package->name == kTorch &&
-           (is_torch_with_libraries() ? is_cuda && !asked_.release->index.empty()
+           (is_torch_with_libraries() ? is_cuda && !match_.release->index.empty()
                                       : is_cuda || package == "triton");
   }
 
@@ -186,7 +186,7 @@ class PinCheck {
         }
       }
     };
-    take(asked_.release->behaviour.works_with,
+    take(match_.release->behaviour.works_with,
          [](const std::string& it) { return !facts::only_some_features_need(it); });
     take(build_.requirements, [&](const std::string& it) {
       return request_.pin(it) == nullptr || !is_declared(it, true);
@@ -225,7 +225,7 @@ class PinCheck {
 
   // The plan pins these to its release. Lines that install them have already chosen it.
   void check_own_parts() {
-    Strings parts{request_.cpu ? asked_.release->cpu_distribution : build_.distribution};
+    Strings parts{request_.cpu ? match_.release->cpu_distribution : build_.distribution};
     if (build_.package->name == kJax) {
       append(parts,
              {"jaxlib", "jax-" + build_.variant + "-plugin", "jax-" + build_.variant + "-pjrt"});
@@ -237,12 +237,12 @@ class PinCheck {
         continue;
       }
       const VersionRange range = pin->versions.release_range().value_or(VersionRange());
-      const bool is_spelt_otherwise = range.allows(asked_.version) &&
+      const bool is_spelt_otherwise = range.allows(match_.version) &&
                                       contains(pin->versions.str(), "===") &&
-                                      !contains(pin->versions.str(), "===" + asked_.version.str());
+                                      !contains(pin->versions.str(), "===" + match_.version.str());
       const bool has_chosen = (pin->line || part == build_.package->name) && !is_file;
-      if (is_spelt_otherwise || (!has_chosen && !range.allows(asked_.version))) {
-        add_need(part, "==" + asked_.version.str());
+      if (is_spelt_otherwise || (!has_chosen && !range.allows(match_.version))) {
+        add_need(part, "==" + match_.version.str());
       }
     }
   }
@@ -251,12 +251,12 @@ class PinCheck {
   void check_held_distributions() {
     const bool is_file = request_.wheel.has_value();
     const std::string& usual =
-        request_.cpu ? asked_.release->cpu_distribution : build_.distribution;
+        request_.cpu ? match_.release->cpu_distribution : build_.distribution;
     for (const auto& name : is_tensorflow() ? request_.distributions : Strings()) {
       const Pin& pin = request_.pins->at(name);
       const bool is_that_file = pin.line && !pin.line->path.empty();
       if ((pin.is_locked || pin.is_direct()) && !is_that_file &&
-          (is_file || has(unsuited_distributions(asked_, context_), name))) {
+          (is_file || has(unsuited_distributions(match_, context_), name))) {
         add(name, fmt::format("The plan needs {}, and {}, which is held to another file.",
                               is_file ? request_.wheel_path : usual, asked_for(name)));
       }
@@ -264,8 +264,8 @@ class PinCheck {
   }
 
   void check_torch_companions() {
-    const auto companions = asked_.release->companions.find(asked_.version);
-    if (companions == asked_.release->companions.end()) {
+    const auto companions = match_.release->companions.find(match_.version);
+    if (companions == match_.release->companions.end()) {
       return;
     }
     for (const auto& [name, version] : companions->second) {
@@ -275,7 +275,7 @@ class PinCheck {
       }
       if (pin->line && !pin->is_direct()) {
         keep_pythons(
-            [&](const Version& it) { return !has(asked_.release->without_companions, it); });
+            [&](const Version& it) { return !has(match_.release->without_companions, it); });
       }
       // The latest ones serve several releases, so the series is enough unless it names its own.
       check_range(
@@ -285,7 +285,7 @@ class PinCheck {
       const auto* row =
           exact ? context_.facts.dependencies().of(name, Version(exact->str())) : nullptr;
       if (row != nullptr && std::ranges::any_of(row->needs, [&](const python::Requirement& it) {
-            return !it.versions.allows(asked_.version.str());
+            return !it.versions.allows(match_.version.str());
           })) {
         add_need(name, "==" + version.str());
       }
@@ -295,10 +295,10 @@ class PinCheck {
   // A build of PyTorch's own index pins other libraries than the ordinary one, and has other
   // hashes.
   void check_torch_build() {
-    if (asked_.release->index.empty() || request_.cpu) {
+    if (match_.release->index.empty() || request_.cpu) {
       return;
     }
-    const std::string plain = asked_.version.str();
+    const std::string plain = match_.version.str();
     const Pin* own = request_.pin(kTorch);
     if (own != nullptr && own->versions.allows(plain) &&
         (!own->versions.allows(plain + "+" + build_.variant) ||
@@ -354,7 +354,7 @@ class PinCheck {
 
   // These have a name for each CUDA, and one folder for all.
   void check_other_cuda() {
-    const bool from_pip = !build_.cuda_packages.empty() || !asked_.release->index.empty();
+    const bool from_pip = !build_.cuda_packages.empty() || !match_.release->index.empty();
     if (request_.cpu || request_.system || build_.platform.is_windows() || !from_pip) {
       return;
     }
@@ -372,11 +372,11 @@ class PinCheck {
     }
   }
 
-  const Asked& asked_;
+  const ReleaseMatch& match_;
   const Build& build_;
   const Context& context_;
   const Request& request_;
-  const Wanted& wanted_;
+  const PackageRequest& wanted_;
   const facts::Dependencies::Row* row_;
   std::vector<Version> pythons_;
   Findings conflicts_;
@@ -384,14 +384,14 @@ class PinCheck {
 
 }  // namespace
 
-Findings pin_conflicts(const Asked& asked, const Context& context) {
+Findings pin_conflicts(const ReleaseMatch& match, const Context& context) {
   return context.request.other_limits.empty() && context.request.pythons.empty()
              ? Findings()
-             : PinCheck(asked, context).conflicts();
+             : PinCheck(match, context).conflicts();
 }
 
-std::vector<Version> pythons_under_pins(const Asked& asked, const Context& context) {
-  return PinCheck(asked, context).pythons();
+std::vector<Version> pythons_under_pins(const ReleaseMatch& match, const Context& context) {
+  return PinCheck(match, context).pythons();
 }
 
 Findings source_build_conflicts(const Request& request) {
@@ -409,9 +409,9 @@ Findings source_build_conflicts(const Request& request) {
   return conflicts;
 }
 
-Strings unsuited_distributions(const Asked& asked, const Context& context) {
+Strings unsuited_distributions(const ReleaseMatch& match, const Context& context) {
   const Request& request = context.request;
-  const facts::Release& release = *asked.release;
+  const facts::Release& release = *match.release;
   if (request.distributions.empty() || (request.nightly && !request.wheel)) {
     return {};
   }
@@ -420,7 +420,7 @@ Strings unsuited_distributions(const Asked& asked, const Context& context) {
   // From the time that one wheel is for both, it runs without a GPU too.
   if (!request.wheel && release.build.distribution == kTensorFlow) {
     suited.emplace_back(kTensorFlow);
-    const auto* row = context.facts.dependencies().of(kTensorFlow, asked.version);
+    const auto* row = context.facts.dependencies().of(kTensorFlow, match.version);
     append(suited, row == nullptr ? Strings() : row->also_named);
   }
   if (!request.wheel && request.cpu && release.build.platform.is_windows()) {

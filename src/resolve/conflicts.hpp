@@ -8,15 +8,15 @@ namespace gpuready::resolve {
 
 // Each names the file and line at fault. A release with none can be installed under the user's
 // pins.
-Findings pin_conflicts(const Asked& asked, const Context& context);
+Findings pin_conflicts(const ReleaseMatch& match, const Context& context);
 
 // The release's Pythons on which the user's requirements can hold, oldest first.
-std::vector<Version> pythons_under_pins(const Asked& asked, const Context& context);
+std::vector<Version> pythons_under_pins(const ReleaseMatch& match, const Context& context);
 
 // A source build would replace a TensorFlow that the user's requirements hold to one file.
 Findings source_build_conflicts(const Request& request);
 
 // Of the distributions of TensorFlow that the user named, those that are not the build wanted.
-Strings unsuited_distributions(const Asked& asked, const Context& context);
+Strings unsuited_distributions(const ReleaseMatch& match, const Context& context);
 
 }  // namespace gpuready::resolve

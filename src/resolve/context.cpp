@@ -41,31 +41,33 @@ Version later_patch(const Request& request, Platform platform, const facts::Fact
 }
 
 // For a release that is later than the facts.
-std::vector<Asked> stand_ins(const std::vector<const facts::Release*>& suitable,
-                             const Build& newest, const Request& request,
-                             const facts::Facts& facts) {
-  std::vector<Asked> asked;
+std::vector<ReleaseMatch> stand_ins(const std::vector<const facts::Release*>& suitable,
+                                    const Build& newest, const Request& request,
+                                    const facts::Facts& facts) {
+  std::vector<ReleaseMatch> found;
   if (const Version patch = later_patch(request, newest.platform, facts); patch.known()) {
     const Version last = facts.patch_before(
         {.package = newest.package, .version = patch, .platform = newest.platform});
     for (const facts::Release* release : suitable) {
       if (has(release->patches, last)) {
-        asked.push_back({release, patch, true, true});
+        found.push_back({release, patch, true, true});
       }
     }
   } else if (const Version later = later_than(newest.version, request.first.versions);
              later.known() && !suitable.empty()) {
-    asked.push_back({suitable.front(), later, true});
+    found.push_back({suitable.front(), later, true});
   }
-  return asked;
+  return found;
 }
 
 // The user's own index was measured, and works behind a mirror. That is worth about a year of
 // releases, which is this many of PyTorch's.
 constexpr int kReleasesForgone = 4;
 
-void put_preferred_first(std::vector<Asked>& asked, const std::vector<facts::Release>& known) {
-  if (std::ranges::all_of(asked, [](const Asked& it) { return it.release->index.empty(); })) {
+void put_preferred_first(std::vector<ReleaseMatch>& found,
+                         const std::vector<facts::Release>& known) {
+  if (std::ranges::all_of(found,
+                          [](const ReleaseMatch& it) { return it.release->index.empty(); })) {
     return;
   }
   std::map<Version, int> number;
@@ -75,7 +77,7 @@ void put_preferred_first(std::vector<Asked>& asked, const std::vector<facts::Rel
   for (int next = 0; auto& [series, place] : number) {
     place = next++;
   }
-  std::ranges::stable_sort(asked, std::greater(), [&](const Asked& it) {
+  std::ranges::stable_sort(found, std::greater(), [&](const ReleaseMatch& it) {
     const bool own = it.release->index.empty();
     return std::pair(number.at(it.release->build.version.series()) + (own ? kReleasesForgone : 0),
                      own);
@@ -126,20 +128,20 @@ Version newest_patch(const facts::Release& release, const Context& context) {
 }
 
 // A pin such as ==2.15.0rc1 is planned like the release that it led to, and installed as it is.
-void keep_suffix(const Wanted& wanted, Asked& asked) {
+void keep_suffix(const PackageRequest& wanted, ReleaseMatch& match) {
   for (const auto& [comparison, version, wildcard] : wanted.versions.clauses()) {
     const auto exact = python::PackageVersion::parse(version.str());
-    if (comparison == "==" && !wildcard && exact && !exact->is_final() && !asked.extrapolated &&
+    if (comparison == "==" && !wildcard && exact && !exact->is_final() && !match.extrapolated &&
         (wanted.framework != kTorch || !wanted.places.empty())) {
-      asked = {asked.release, version, true, true};
+      match = {match.release, version, true, true};
     }
   }
 }
 
 }  // namespace
 
-Context::Context(Request wish, Machine target, const facts::Facts& known)
-    : request(std::move(wish)),
+Context::Context(Request original, Machine target, const facts::Facts& known)
+    : request(std::move(original)),
       machine(std::move(target)),
       facts(known),
       local_packages(request.system ? system_packages(machine, facts)
@@ -150,17 +152,17 @@ Context::Context(Request wish, Machine target, const facts::Facts& known)
   }
 }
 
-std::vector<Asked> Context::releases() const {
-  std::vector<Asked> all = allowed_releases();
-  for (Asked& asked : all) {
+std::vector<ReleaseMatch> Context::releases() const {
+  std::vector<ReleaseMatch> all = allowed_releases();
+  for (ReleaseMatch& match : all) {
     if (!request.existing && (!request.pins->empty() || !request.pythons.empty())) {
-      asked.pythons = pythons_under_pins(asked, *this);
+      match.pythons = pythons_under_pins(match, *this);
     }
   }
   return all;
 }
 
-std::vector<Asked> Context::allowed_releases() const {
+std::vector<ReleaseMatch> Context::allowed_releases() const {
   if (request.wheel) {
     return {{&*request.wheel, request.wheel->build.version}};
   }
@@ -171,24 +173,24 @@ std::vector<Asked> Context::allowed_releases() const {
     return {{&newest, (clauses.empty() ? newest.build.version : clauses.front().version).series(),
              true}};
   }
-  std::vector<Asked> asked;
+  std::vector<ReleaseMatch> found;
   const std::string& variant = request.first.variant;
   std::vector<const facts::Release*> suitable;
   for (const facts::Release& release : known) {
     if (variant.empty() || variant == "cpu" || variant == release.build.variant) {
       suitable.push_back(&release);
       if (const Version patch = newest_patch(release, *this); patch.known()) {
-        keep_suffix(request.first, asked.emplace_back(Asked{&release, patch}));
+        keep_suffix(request.first, found.emplace_back(ReleaseMatch{&release, patch}));
       }
     }
   }
-  if (asked.empty()) {
-    asked = stand_ins(suitable, newest.build, request, facts);
+  if (found.empty()) {
+    found = stand_ins(suitable, newest.build, request, facts);
   }
-  put_preferred_first(asked, known);
-  std::ranges::stable_partition(asked,
-                                [&](const Asked& it) { return has_python_for(*it.release); });
-  return asked;
+  put_preferred_first(found, known);
+  std::ranges::stable_partition(
+      found, [&](const ReleaseMatch& it) { return has_python_for(*it.release); });
+  return found;
 }
 
 bool Context::has_python_for(const facts::Release& release) const {

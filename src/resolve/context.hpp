@@ -6,7 +6,7 @@
 namespace gpuready::resolve {
 
 // A release that the request allows.
-struct Asked {
+struct ReleaseMatch {
   const facts::Release* release = nullptr;
   Version version;               // the newest patch allowed
   bool extrapolated = false;     // `release` only stands in for it
@@ -16,12 +16,12 @@ struct Asked {
 
 // Candidates point into it, so it must outlive them.
 struct Context {
-  Context(Request wish, Machine target, const facts::Facts& known);
+  Context(Request original, Machine target, const facts::Facts& known);
 
   [[nodiscard]] Context with(Request other) const { return {std::move(other), machine, facts}; }
   [[nodiscard]] Context on(Machine other) const { return {request, std::move(other), facts}; }
   // The preferred first: the newest, unless it is on PyTorch's own index and only a little newer.
-  [[nodiscard]] std::vector<Asked> releases() const;
+  [[nodiscard]] std::vector<ReleaseMatch> releases() const;
 
   // Whether a new environment can be given one without asking. TensorFlow's plans do ask.
   [[nodiscard]] bool has_python_for(const facts::Release& release) const;
@@ -32,7 +32,7 @@ struct Context {
   std::vector<facts::Package> local_packages;  // the machine's toolkits, or its distribution's
 
  private:
-  [[nodiscard]] std::vector<Asked> allowed_releases() const;
+  [[nodiscard]] std::vector<ReleaseMatch> allowed_releases() const;
 };
 
 }  // namespace gpuready::resolve

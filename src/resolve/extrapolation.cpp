@@ -14,20 +14,20 @@ Findings extrapolations(const Context& context) {
                         .subject = subject,
                         .summary = "This answer is extrapolated: " + summary});
   };
-  for (const Asked& asked : context.releases()) {
-    if (asked.later_patch && findings.empty()) {
+  for (const ReleaseMatch& match : context.releases()) {
+    if (match.later_patch && findings.empty()) {
       add(context.request.framework().c_str(), Severity::warning,
           fmt::format("the last patch of {} {} that gpuready knows is {}. If {} exists, it is "
                       "taken to be like that one, and `check` then judges its real files.",
-                      context.request.name(), asked.version.series(), asked.release->patches.back(),
-                      asked.version));
-    } else if (asked.extrapolated && !asked.later_patch) {
+                      context.request.name(), match.version.series(), match.release->patches.back(),
+                      match.version));
+    } else if (match.extrapolated && !match.later_patch) {
       add(context.request.framework().c_str(), Severity::warning,
           fmt::format("{} was not measured, and is taken to be like {}. Its own requirements "
                       "choose CUDA's versions, and `check` then judges its real files.",
                       context.request.nightly ? "tf-nightly"
-                                              : context.request.name() + " " + asked.version.str(),
-                      asked.release->build.version));
+                                              : context.request.name() + " " + match.version.str(),
+                      match.release->build.version));
     }
   }
   if (context.request.cpu) {

@@ -26,7 +26,7 @@ void name_pins_in_the_way(const Outcomes& wheels, const Context& context, Findin
     return;
   }
   for (const Outcome& outcome : wheels) {
-    const Findings conflicts = pin_conflicts(outcome.candidate.asked, context);
+    const Findings conflicts = pin_conflicts(outcome.candidate.match, context);
     const auto errors =
         std::ranges::count(outcome.judgement.findings, Severity::error, &Finding::severity);
     if (any_with(conflicts, kPinConflict) && std::cmp_equal(conflicts.size(), errors)) {

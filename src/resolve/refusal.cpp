@@ -82,18 +82,18 @@ Findings why_no_source_build(const Context& context) {
          .subject = "tensorflow",
          .summary = "gpuready builds from source on Linux and in WSL2, not on native Windows."}};
   }
-  const Asked asked = context.releases().front();
-  const facts::Recipe* recipe = context.facts.recipe(asked.release->build.version);
+  const ReleaseMatch match = context.releases().front();
+  const facts::Recipe* recipe = context.facts.recipe(match.release->build.version);
   if (recipe == nullptr) {
     return {{.cause = Cause::release_not_measured,
              .subject = "tensorflow",
-             .summary = fmt::format("gpuready does not know how {} is built.", asked.version)}};
+             .summary = fmt::format("gpuready does not know how {} is built.", match.version)}};
   }
   // With its newest toolkit, which comes nearest to a new GPU and is no better for an old one.
   SourceBuild source =
-      source_build_on(std::ranges::max(toolkits_to_build_on(asked, context)), asked, context);
+      source_build_on(std::ranges::max(toolkits_to_build_on(match, context)), match, context);
   if (!source.capabilities.empty()) {
-    return errors_of(best_stack({.asked = asked, .source = source}, context), context);
+    return errors_of(best_stack({.match = match, .source = source}, context), context);
   }
   for (const Gpu& gpu : context.machine.gpus) {
     add_once(source.capabilities, gpu.capability);
@@ -102,7 +102,7 @@ Findings why_no_source_build(const Context& context) {
 }
 
 Finding unknown_release(const Context& context) {
-  const Wanted& wanted = context.request.first;
+  const PackageRequest& wanted = context.request.first;
   const auto& releases =
       context.facts.releases_of(wanted.framework, context.machine.host.platform());
   const auto series = [](const facts::Release& it) { return it.build.version.series(); };

@@ -10,7 +10,7 @@ namespace {
 
 std::string as_typed(const std::string& command, const Request& request) {
   Strings argv{"gpuready", command, request.first.spec};
-  std::ranges::transform(request.others, std::back_inserter(argv), &Wanted::spec);
+  std::ranges::transform(request.others, std::back_inserter(argv), &PackageRequest::spec);
   std::erase(argv, "");
   append(argv, request.other_arguments);
   for (const auto& [wanted, flags] :
@@ -35,12 +35,12 @@ const Pin* Request::pin(const std::string& package) const {
   return found == pins->end() ? nullptr : &found->second;
 }
 
-const Wanted& Request::wanted(const std::string& of_framework) const {
-  const auto found = std::ranges::find(others, of_framework, &Wanted::framework);
+const PackageRequest& Request::wanted(const std::string& of_framework) const {
+  const auto found = std::ranges::find(others, of_framework, &PackageRequest::framework);
   return found == others.end() ? first : *found;
 }
 
-void set_frameworks(std::map<std::string, Wanted> frameworks, Request& request) {
+void set_frameworks(std::map<std::string, PackageRequest> frameworks, Request& request) {
   request.others.clear();
   for (const char* name : {kTensorFlow, kJax, kTorch}) {
     if (frameworks.contains(name)) {
@@ -64,7 +64,7 @@ std::string build_command_for(const Request& request) {
 }
 
 void drop_mere_dependencies(Request& request, const facts::Facts& facts) {
-  const auto is_required = [&](const Wanted& other) {
+  const auto is_required = [&](const PackageRequest& other) {
     const Pin* pin = request.pin(other.framework);
     if (pin == nullptr || !pin->versions.pinned() || other.is_typed || !other.variant.empty()) {
       return false;
@@ -93,8 +93,8 @@ void keep_installed_frameworks(Request& request, const facts::Facts& facts) {
   if (request.cpu || request.has_own_parts() || named("^nvidia-cudnn-cu") == installed.end()) {
     return;
   }
-  std::map<std::string, Wanted> frameworks{{request.framework(), request.first}};
-  for (const Wanted& other : request.others) {
+  std::map<std::string, PackageRequest> frameworks{{request.framework(), request.first}};
+  for (const PackageRequest& other : request.others) {
     frameworks[other.framework] = other;
   }
   for (const auto& [framework, pattern] :
@@ -113,13 +113,14 @@ void keep_installed_frameworks(Request& request, const facts::Facts& facts) {
     if (range && release != nullptr &&
         (has(release->patches, build.version) || facts.patch_before(build).known()) &&
         (!release->build.cuda_packages.empty() || !release->index.empty())) {
-      frameworks.try_emplace(framework, Wanted{framework, "", *range, release->build.variant});
+      frameworks.try_emplace(framework,
+                             PackageRequest{framework, "", *range, release->build.variant});
     }
   }
   set_frameworks(std::move(frameworks), request);
 }
 
-Request for_framework(Request request, const Wanted& wanted) {
+Request for_framework(Request request, const PackageRequest& wanted) {
   if (wanted.framework != kTensorFlow) {
     request.nightly = request.tensorrt = false;
   }

@@ -10,7 +10,7 @@
 namespace gpuready::resolve {
 
 // A framework, as it was asked for.
-struct Wanted {
+struct PackageRequest {
   std::string framework = kTensorFlow;
   std::string spec = kTensorFlow;  // as it was typed; empty for one that is already installed
   VersionRange versions;
@@ -22,8 +22,8 @@ struct Wanted {
 struct PinnedLibraries;
 
 struct Request {
-  Wanted first;
-  std::vector<Wanted> others;  // that share its environment
+  PackageRequest first;
+  std::vector<PackageRequest> others;  // that share its environment
   bool nightly = false;
   std::string wheel_path;
   std::optional<facts::Release> wheel;  // that file, measured
@@ -71,7 +71,7 @@ struct Request {
   // Null for a package that the user's requirements do not name.
   [[nodiscard]] const Pin* pin(const std::string& package) const;
   // `first`, if that framework is not asked for.
-  [[nodiscard]] const Wanted& wanted(const std::string& of_framework) const;
+  [[nodiscard]] const PackageRequest& wanted(const std::string& of_framework) const;
   // Such parts are for TensorFlow alone.
   [[nodiscard]] bool has_own_parts() const {
     return source || system || !wheel_path.empty() || !supplied_flags.empty();
@@ -92,7 +92,7 @@ Result<Request> parse_specs(const Strings& specs, const project::RequirementsFil
                             const python::MarkerEnvironment& environment = {});
 
 // TensorFlow comes first, then JAX.
-void set_frameworks(std::map<std::string, Wanted> frameworks, Request& request);
+void set_frameworks(std::map<std::string, PackageRequest> frameworks, Request& request);
 
 // "cu126" for that index of PyTorch's, or a mirror of it; otherwise "".
 std::string torch_variant_at(const std::string& source);
@@ -108,7 +108,7 @@ void drop_mere_dependencies(Request& request, const facts::Facts& facts);
 void keep_installed_frameworks(Request& request, const facts::Facts& facts);
 
 // The same wish, for one of its frameworks alone.
-Request for_framework(Request request, const Wanted& wanted);
+Request for_framework(Request request, const PackageRequest& wanted);
 
 // The same wish, for another release or for any.
 Request for_release(Request request, const Version& release = {});

@@ -158,7 +158,7 @@ bool is_unbeatable(const Outcome& outcome) {
 
 Judgement judge_alone(const Candidate& candidate, const Context& context) {
   Judgement judgement = rules::judge(context.machine, predict(candidate, context), context.facts);
-  Findings faults = pin_conflicts(candidate.asked, context);
+  Findings faults = pin_conflicts(candidate.match, context);
   if (candidate.source) {
     append(faults, source_build_conflicts(context.request));
     append(faults, rules::judge_source_build(*candidate.source, context.facts));
@@ -198,7 +198,7 @@ bool Outcome::has_known_fault() const {
 }
 
 Findings cpu_faults(const Candidate& candidate, const Context& context) {
-  Findings faults = pin_conflicts(candidate.asked, context);
+  Findings faults = pin_conflicts(candidate.match, context);
   append(faults,
          rules::judge_without_gpu(context.machine.host, predict(candidate, context), context.facts)
              .findings);
@@ -239,13 +239,14 @@ Outcome best_stack(Candidate candidate, const Context& context) {
   return best;
 }
 
-Outcome best_for_wheel(const Asked& asked, const Context& context) {
-  return best_stack({.asked = asked}, context);
+Outcome best_for_wheel(const ReleaseMatch& match, const Context& context) {
+  return best_stack({.match = match}, context);
 }
 
-SourceBuild source_build_on(const Version& cuda, const Asked& asked, const Context& context) {
+SourceBuild source_build_on(const Version& cuda, const ReleaseMatch& match,
+                            const Context& context) {
   const facts::Facts& facts = context.facts;
-  const Version& release = asked.release->build.version;
+  const Version& release = match.release->build.version;
   const facts::Recipe* recipe = facts.recipe(release);
   const facts::Toolkit* toolkit = facts.toolkit(cuda);
   if (recipe == nullptr || toolkit == nullptr) {
@@ -262,11 +263,11 @@ SourceBuild source_build_on(const Version& cuda, const Asked& asked, const Conte
     }
   }
   std::ranges::sort(capabilities);
-  return with_build_tools(cuda, std::move(capabilities), asked, context);
+  return with_build_tools(cuda, std::move(capabilities), match, context);
 }
 
-std::vector<Version> toolkits_to_build_on(const Asked& asked, const Context& context) {
-  const Version& release = asked.release->build.version;
+std::vector<Version> toolkits_to_build_on(const ReleaseMatch& match, const Context& context) {
+  const Version& release = match.release->build.version;
   const auto& supplied = context.request.supplied;
   if (const auto own = std::ranges::find(supplied, Role::toolkit, &Package::role);
       own != supplied.end() && !context.facts.building().method({release}, {}).hermetic) {
@@ -280,21 +281,21 @@ std::vector<Version> toolkits_to_build_on(const Asked& asked, const Context& con
   return versions;
 }
 
-std::optional<Outcome> best_from_source(const Asked& asked, const Context& context) {
-  const facts::Recipe* recipe = context.facts.recipe(asked.release->build.version);
+std::optional<Outcome> best_from_source(const ReleaseMatch& match, const Context& context) {
+  const facts::Recipe* recipe = context.facts.recipe(match.release->build.version);
   if (recipe == nullptr || !context.request.is_tensorflow_alone() ||
       context.machine.host.is_windows() || context.request.wheel || context.request.system ||
       context.request.nightly) {
     return std::nullopt;
   }
   std::optional<Outcome> best;
-  for (const Version& cuda : toolkits_to_build_on(asked, context)) {
-    const SourceBuild source = source_build_on(cuda, asked, context);
+  for (const Version& cuda : toolkits_to_build_on(match, context)) {
+    const SourceBuild source = source_build_on(cuda, match, context);
     if (source.capabilities.empty()) {
       continue;
     }
 
-    Outcome outcome = best_stack({.asked = asked, .source = source}, context);
+    Outcome outcome = best_stack({.match = match, .source = source}, context);
     if (outcome.works() && outcome.usable_gpus() > (best ? best->usable_gpus() : 0)) {
       best = std::move(outcome);
     }
@@ -302,8 +303,8 @@ std::optional<Outcome> best_from_source(const Asked& asked, const Context& conte
   return best;
 }
 
-Code best_possible(const Asked& asked, const Context& context) {
-  const Build& build = asked.release->build;
+Code best_possible(const ReleaseMatch& match, const Context& context) {
+  const Build& build = match.release->build;
   const facts::Toolkit* toolkit = context.facts.toolkit(build.cuda);
   const bool fixed_toolkit =
       toolkit != nullptr && build.cuda.major() < facts::kFirstMinorCompatibleCuda;
@@ -325,11 +326,11 @@ Outcomes search_wheels(const Context& context, Failures failures) {
   }
   Outcomes outcomes;
   Code worth_trying = failures == Failures::wanted ? Code::none : Code::jit;
-  for (const Asked& asked : context.releases()) {
-    if (worth_trying != Code::none && best_possible(asked, context) < worth_trying) {
+  for (const ReleaseMatch& match : context.releases()) {
+    if (worth_trying != Code::none && best_possible(match, context) < worth_trying) {
       continue;
     }
-    const Outcome& outcome = outcomes.emplace_back(best_for_wheel(asked, context));
+    const Outcome& outcome = outcomes.emplace_back(best_for_wheel(match, context));
     if (is_unbeatable(outcome)) {
       break;
     }
@@ -343,8 +344,8 @@ Outcomes search_wheels(const Context& context, Failures failures) {
 
 std::optional<Outcome> search_source(const Context& context) {
   std::optional<Outcome> best;
-  for (const Asked& asked : context.releases()) {
-    if (auto outcome = best_from_source(asked, context);
+  for (const ReleaseMatch& match : context.releases()) {
+    if (auto outcome = best_from_source(match, context);
         outcome && (!best || outcome->usable_gpus() > best->usable_gpus())) {
       best = std::move(outcome);
       if (is_unbeatable(*best)) {

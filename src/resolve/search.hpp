@@ -25,19 +25,19 @@ Outcome judge_candidate(Candidate candidate, const Context& context);
 Outcome best_stack(Candidate candidate, const Context& context);
 
 // For those of the machine's GPUs that it can serve.
-SourceBuild source_build_on(const Version& cuda, const Asked& asked, const Context& context);
+SourceBuild source_build_on(const Version& cuda, const ReleaseMatch& match, const Context& context);
 
 // The user's own toolkit, or the recipe's with any that is installed first. There must be a recipe.
-std::vector<Version> toolkits_to_build_on(const Asked& asked, const Context& context);
+std::vector<Version> toolkits_to_build_on(const ReleaseMatch& match, const Context& context);
 
 // The best stack for one release's wheel, whether or not it works.
-Outcome best_for_wheel(const Asked& asked, const Context& context);
+Outcome best_for_wheel(const ReleaseMatch& match, const Context& context);
 
 // Nothing unless some build of that release works.
-std::optional<Outcome> best_from_source(const Asked& asked, const Context& context);
+std::optional<Outcome> best_from_source(const ReleaseMatch& match, const Context& context);
 
 // A quick upper bound on how a wheel does on any of the GPUs, whatever its libraries.
-Code best_possible(const Asked& asked, const Context& context);
+Code best_possible(const ReleaseMatch& match, const Context& context);
 
 // Whether to judge wheels that plainly fail, for their reasons, until one is found that works.
 enum class Failures : uint8_t { wanted, unwanted };

@@ -7,7 +7,7 @@
 namespace gpuready::resolve {
 namespace {
 
-using Frameworks = std::map<std::string, Wanted>;
+using Frameworks = std::map<std::string, PackageRequest>;
 
 // "" for any other package.
 std::string framework_of(const std::string& package) {
@@ -133,7 +133,8 @@ class SpecReader {
   }
 
   Result<> name_once(const std::string& framework, const std::string& spec) {
-    const auto [entry, is_new] = frameworks_.try_emplace(framework, Wanted{framework, spec});
+    const auto [entry, is_new] =
+        frameworks_.try_emplace(framework, PackageRequest{framework, spec});
     if (!is_new) {
       return fail("{} is named twice: '{}' and '{}'", framework_title(framework),
                   entry->second.spec, spec);
@@ -145,7 +146,7 @@ class SpecReader {
   Result<> read_framework(const std::string& spec, const python::Requirement& requirement) {
     const std::string framework = framework_of(requirement.name);
     TRY(name_once(framework, spec));
-    Wanted& wanted = frameworks_.at(framework);
+    PackageRequest& wanted = frameworks_.at(framework);
     wanted.variant = variant_in(requirement.name, requirement.extras, requirement.versions);
     request_.cpu = request_.cpu || requirement.name.ends_with("-cpu") || wanted.variant == "cpu";
     request_.nightly = request_.nightly || requirement.name.starts_with("tf-nightly");
@@ -171,7 +172,8 @@ class SpecReader {
     if (framework.empty()) {
       return {};
     }
-    Wanted& wanted = frameworks_.try_emplace(framework, Wanted{framework, framework}).first->second;
+    PackageRequest& wanted =
+        frameworks_.try_emplace(framework, PackageRequest{framework, framework}).first->second;
     append(wanted.places, pin.places);
     if (!is_torch_companion(name)) {
       TRY_ASSIGN(const VersionRange releases, range);
@@ -231,7 +233,8 @@ class SpecReader {
     return {};
   }
 
-  Result<> set_variant(const std::string& variant, const std::string& place, Wanted& wanted) {
+  Result<> set_variant(const std::string& variant, const std::string& place,
+                       PackageRequest& wanted) {
     if (variant.empty()) {
       return {};
     }

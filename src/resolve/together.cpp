@@ -8,10 +8,11 @@ namespace {
 using facts::Package;
 
 // PyTorch pins its libraries, so it chooses first.
-std::vector<Wanted> in_choosing_order(const Request& request) {
-  std::vector<Wanted> all{request.first};
+std::vector<PackageRequest> in_choosing_order(const Request& request) {
+  std::vector<PackageRequest> all{request.first};
   append(all, request.others);
-  std::ranges::stable_partition(all, [](const Wanted& it) { return it.framework == kTorch; });
+  std::ranges::stable_partition(all,
+                                [](const PackageRequest& it) { return it.framework == kTorch; });
   return all;
 }
 
@@ -89,9 +90,10 @@ Candidate as_installed(Candidate candidate, const Context& context) {
 }
 
 // JAX has a plugin for the other CUDA too, whose fault is the one to tell.
-bool is_beside_the_point(const Asked& asked, const Candidate& earlier, const Request& request) {
+bool is_beside_the_point(const ReleaseMatch& match, const Candidate& earlier,
+                         const Request& request) {
   return request.framework() == kJax && request.first.variant.empty() &&
-         asked.release->build.cuda.major() > earlier.release().build.cuda.major();
+         match.release->build.cuda.major() > earlier.release().build.cuda.major();
 }
 
 class Search {
@@ -115,16 +117,16 @@ class Search {
     }
     const Context context = context_.with(for_framework(so_far, order_[chosen_.size()]));
     Version series;
-    std::vector<Asked> releases = context.releases();
+    std::vector<ReleaseMatch> releases = context.releases();
     std::ranges::stable_partition(releases,
-                                  [](const Asked& it) { return it.release->index.empty(); });
-    for (const Asked& asked : releases) {
-      age += series.known() && asked.version.series() != series ? 1 : 0;
-      series = asked.version.series();
+                                  [](const ReleaseMatch& it) { return it.release->index.empty(); });
+    for (const ReleaseMatch& match : releases) {
+      age += series.known() && match.version.series() != series ? 1 : 0;
+      series = match.version.series();
       if (best_ && Rank(0, false, age) >= rank_) {
         return;
       }
-      if (const auto candidate = attempt(asked, context)) {
+      if (const auto candidate = attempt(match, context)) {
         chosen_.push_back(*candidate);
         choose(after(*candidate, so_far), age);
         chosen_.pop_back();
@@ -132,21 +134,21 @@ class Search {
     }
   }
 
-  std::optional<Candidate> attempt(const Asked& asked, const Context& context) {
-    const Candidate bare{.asked = asked};
-    if (best_possible(asked, context) == Code::none) {
+  std::optional<Candidate> attempt(const ReleaseMatch& match, const Context& context) {
+    const Candidate bare{.match = match};
+    if (best_possible(match, context) == Code::none) {
       return std::nullopt;
     }
     std::string reason = chosen_.empty() ? "" : misfit(bare, chosen_.front(), context);
-    if (!asked.release->index.empty() && !context.machine.host.is_windows()) {
+    if (!match.release->index.empty() && !context.machine.host.is_windows()) {
       if (const Candidate kept = as_installed(bare, context); kept.cudnn != nullptr) {
         return judge_candidate(kept, context).works() ? std::optional(kept) : std::nullopt;
       }
       reason = fmt::format("gpuready does not know which libraries {}+{} pins.", title_of(bare),
-                           asked.release->build.variant);
+                           match.release->build.variant);
     }
     if (reason.empty()) {
-      Outcome outcome = best_for_wheel(asked, context);
+      Outcome outcome = best_for_wheel(match, context);
       // A toolkit of this machine's lives in `context`, and could not be shared anyway.
       if (outcome.works() && !outcome.candidate.uses(Package::Origin::folder)) {
         return std::move(outcome.candidate);
@@ -158,9 +160,9 @@ class Search {
     }
     // The first for each earlier choice, which is of the newest release that would work by itself.
     if (!reason.empty() &&
-        (chosen_.empty() || !is_beside_the_point(asked, chosen_.front(), context.request))) {
+        (chosen_.empty() || !is_beside_the_point(match, chosen_.front(), context.request))) {
       const std::string with = chosen_.empty() ? "" : title_of(chosen_.front());
-      if (!has(tried_with_, with) && works_alone(asked, context.request.first)) {
+      if (!has(tried_with_, with) && works_alone(match, context.request.first)) {
         tried_with_.push_back(with);
         reasons_.push_back(reason);
       }
@@ -168,11 +170,11 @@ class Search {
     return std::nullopt;
   }
 
-  bool works_alone(const Asked& asked, const Wanted& wanted) {
-    const auto [known, is_new] = alone_.try_emplace(asked.release);
+  bool works_alone(const ReleaseMatch& match, const PackageRequest& wanted) {
+    const auto [known, is_new] = alone_.try_emplace(match.release);
     if (is_new) {
       known->second =
-          best_for_wheel(asked, context_.with(for_framework(context_.request, wanted))).works();
+          best_for_wheel(match, context_.with(for_framework(context_.request, wanted))).works();
     }
     return known->second;
   }
@@ -196,12 +198,12 @@ class Search {
   [[nodiscard]] Outcomes refusal() const {
     Strings names;
     Outcome outcome;
-    for (const Wanted& wanted : order_) {
+    for (const PackageRequest& wanted : order_) {
       const Context alone = context_.with(for_framework(context_.request, wanted));
       Outcomes outcomes = search_wheels(alone);
       for (Outcome& it : outcomes) {
         if (it.candidate.uses(Package::Origin::folder)) {  // which points into `alone`
-          it.candidate = {.asked = it.candidate.asked};
+          it.candidate = {.match = it.candidate.match};
         }
       }
       outcome = best_of(outcomes);
@@ -232,7 +234,7 @@ class Search {
   }
 
   const Context& context_;
-  std::vector<Wanted> order_;
+  std::vector<PackageRequest> order_;
   std::vector<Candidate> chosen_;
   std::optional<Outcome> best_;
   Rank rank_;

@@ -180,9 +180,9 @@ Request describe_source_build(const Candidate& candidate, const SourceBuild& sou
 void describe_build_and_install(const Candidate& candidate, const SourceBuild& source,
                                 const Context& context, Plan& plan) {
   const Context later = context.with(describe_source_build(candidate, source, context, plan));
-  const resolve::Asked wheel = later.releases().front();
+  const resolve::ReleaseMatch wheel = later.releases().front();
   Plan rest{.gpus = plan.gpus};
-  install::describe_install(later.request.cpu ? Candidate{.asked = wheel}
+  install::describe_install(later.request.cpu ? Candidate{.match = wheel}
                                               : resolve::best_for_wheel(wheel, later).candidate,
                             later, rest);
   plan.python = rest.python;

@@ -40,10 +40,11 @@ Result<> inspect_wheel(const Workshop& workshop, const facts::Facts& facts, Buil
 
 }  // namespace
 
-Findings judge_before_building(const Plan& plan, const Wish& wish, const facts::Facts& facts) {
-  BuildOptions options = wish.building;
-  options.memory = os::available_memory();
-  return rules::judge_site(probe::survey_machine(plan.workshop, options), plan.workshop, facts);
+Findings judge_before_building(const Plan& plan, const CommandOptions& options,
+                               const facts::Facts& facts) {
+  BuildOptions building = options.building;
+  building.memory = os::available_memory();
+  return rules::judge_site(probe::survey_machine(plan.workshop, building), plan.workshop, facts);
 }
 
 Result<Built> build_wheel(const Plan& plan, const Explainer& explainer,
@@ -79,20 +80,21 @@ Result<Built> build_wheel(const Plan& plan, const Explainer& explainer,
   return built;
 }
 
-Wish wish_to_install(Wish wish, const Plan& plan, const std::string& wheel) {
-  std::erase_if(wish.specs, resolve::names_framework);
-  wish.specs.insert(wish.specs.begin(), wheel);
-  wish.source = false;
-  wish.cpu = !plan.workshop.source.cuda.known();
-  wish.prefix = plan.prefix;
-  wish.building = {};
+CommandOptions options_to_install(CommandOptions options, const Plan& plan,
+                                  const std::string& wheel) {
+  std::erase_if(options.specs, resolve::names_framework);
+  options.specs.insert(options.specs.begin(), wheel);
+  options.source = false;
+  options.cpu = !plan.workshop.source.cuda.known();
+  options.prefix = plan.prefix;
+  options.building = {};
   for (const auto& [part, folder] : plan.workshop.unpacked) {
-    wish.supplied[part] = folder;
+    options.supplied[part] = folder;
   }
-  for (std::string& file : wish.description.machine_files) {
+  for (std::string& file : options.description.machine_files) {
     file = os::absolute_path(file);
   }
-  return wish;
+  return options;
 }
 
 }  // namespace gpuready::workflow

@@ -8,7 +8,8 @@
 namespace gpuready::workflow {
 
 // What would stop the build on this machine, as far as can be told before anything is installed.
-Findings judge_before_building(const Plan& plan, const Wish& wish, const facts::Facts& facts);
+Findings judge_before_building(const Plan& plan, const CommandOptions& options,
+                               const facts::Facts& facts);
 
 struct Built {
   std::string wheel;  // where it is kept; empty if none was made
@@ -28,6 +29,7 @@ Result<Built> build_wheel(const Plan& plan, const Explainer& explainer,
                           const BuildWatcher& watcher);
 
 // The same wish, for `setup` to install that wheel.
-Wish wish_to_install(Wish wish, const Plan& plan, const std::string& wheel);
+CommandOptions options_to_install(CommandOptions options, const Plan& plan,
+                                  const std::string& wheel);
 
 }  // namespace gpuready::workflow

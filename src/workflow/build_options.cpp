@@ -11,25 +11,26 @@
 namespace gpuready::workflow {
 namespace {
 
-Strings as_typed(const BuildOptions& options) {
+Strings as_typed(const BuildOptions& building) {
   Strings flags;
-  const std::string jobs = options.jobs > 0 ? std::to_string(options.jobs) : "";
+  const std::string jobs = building.jobs > 0 ? std::to_string(building.jobs) : "";
   for (const auto& [flag, value] :
-       {std::pair{"--checkout", &options.checkout.path},
-        std::pair{"--compiler", &options.compiler.path}, std::pair{"--bazel", &options.bazel.path},
-        std::pair{"--march", &options.march}, std::pair{"--jobs", &jobs},
-        std::pair{"--build-dir", &options.folder}, std::pair{"--wheel-dir", &options.wheel_folder},
-        std::pair{"--disk-cache", &options.disk_cache},
-        std::pair{"--remote-cache", &options.remote_cache},
-        std::pair{"--remote-executor", &options.remote_executor}}) {
+       {std::pair{"--checkout", &building.checkout.path},
+        std::pair{"--compiler", &building.compiler.path},
+        std::pair{"--bazel", &building.bazel.path}, std::pair{"--march", &building.march},
+        std::pair{"--jobs", &jobs}, std::pair{"--build-dir", &building.folder},
+        std::pair{"--wheel-dir", &building.wheel_folder},
+        std::pair{"--disk-cache", &building.disk_cache},
+        std::pair{"--remote-cache", &building.remote_cache},
+        std::pair{"--remote-executor", &building.remote_executor}}) {
     append(flags, value->empty() ? Strings() : Strings{flag, *value});
   }
   for (const auto& [flag, given] :
-       {std::pair{"--mkl", options.mkl}, std::pair{"--monolithic", options.monolithic},
-        std::pair{"--no-xla", options.no_xla}, std::pair{"--clean", options.clean}}) {
+       {std::pair{"--mkl", building.mkl}, std::pair{"--monolithic", building.monolithic},
+        std::pair{"--no-xla", building.no_xla}, std::pair{"--clean", building.clean}}) {
     append(flags, given ? Strings{flag} : Strings());
   }
-  for (const auto& flag : options.bazel_flags) {
+  for (const auto& flag : building.bazel_flags) {
     flags.push_back("--bazel-flag=" + flag);
   }
   return flags;
@@ -61,30 +62,30 @@ Result<> take_checkout(const std::string& path, resolve::Request& request) {
   return {};
 }
 
-Result<> read_programs(const Wish& wish, BuildOptions& options) {
-  const auto limit = wish.probing.limit;
-  if (!options.compiler.path.empty()) {
-    TRY_ASSIGN(options.compiler,
-               of_option("--compiler", probe::read_compiler(options.compiler.path, limit)));
+Result<> read_programs(const CommandOptions& options, BuildOptions& building) {
+  const auto limit = options.probing.limit;
+  if (!building.compiler.path.empty()) {
+    TRY_ASSIGN(building.compiler,
+               of_option("--compiler", probe::read_compiler(building.compiler.path, limit)));
   }
-  if (!options.bazel.path.empty()) {
-    TRY_ASSIGN(options.bazel, of_option("--bazel", probe::read_bazel(options.bazel.path, limit)));
+  if (!building.bazel.path.empty()) {
+    TRY_ASSIGN(building.bazel, of_option("--bazel", probe::read_bazel(building.bazel.path, limit)));
   }
   return {};
 }
 
-void place_folders(const Wish& wish, resolve::Request& request) {
-  BuildOptions& options = request.building;
-  const bool is_default = options.folder.empty();
-  options.folder = without_links(is_default ? "tensorflow-build" : options.folder);
-  if (const std::string& tree = options.checkout.path;
-      is_default && !tree.empty() && is_inside(options.folder, tree)) {
-    options.folder = tree + "-build";
+void place_folders(const CommandOptions& options, resolve::Request& request) {
+  BuildOptions& building = request.building;
+  const bool is_default = building.folder.empty();
+  building.folder = without_links(is_default ? "tensorflow-build" : building.folder);
+  if (const std::string& tree = building.checkout.path;
+      is_default && !tree.empty() && is_inside(building.folder, tree)) {
+    building.folder = tree + "-build";
   }
-  for (std::string* folder : {&options.wheel_folder, &options.disk_cache}) {
+  for (std::string* folder : {&building.wheel_folder, &building.disk_cache}) {
     *folder = folder->empty() ? "" : absolute_folder(*folder);
   }
-  if (wish.source) {
+  if (options.source) {
     request.prefix = without_links(request.prefix);
     for (facts::Package& package : request.supplied) {
       package.path = os::is_directory(package.path) ? os::real_path(package.path) : package.path;
@@ -94,29 +95,29 @@ void place_folders(const Wish& wish, resolve::Request& request) {
 
 }  // namespace
 
-bool has_build_options(const BuildOptions& options) {
-  return !as_typed(options).empty();
+bool has_build_options(const BuildOptions& building) {
+  return !as_typed(building).empty();
 }
 
-Result<> read_build_options(const Wish& wish, resolve::Request& request) {
-  BuildOptions& options = request.building;
-  options = wish.building;
-  options.as_typed = as_typed(options);
-  if (!matches(options.march, R"(^[\w.+-]*$)")) {
-    return fail("--march takes a name such as native, haswell or x86-64; not '{}'", options.march);
+Result<> read_build_options(const CommandOptions& options, resolve::Request& request) {
+  BuildOptions& building = request.building;
+  building = options.building;
+  building.as_typed = as_typed(building);
+  if (!matches(building.march, R"(^[\w.+-]*$)")) {
+    return fail("--march takes a name such as native, haswell or x86-64; not '{}'", building.march);
   }
-  if (!options.checkout.path.empty()) {
-    TRY(take_checkout(wish.building.checkout.path, request));
-  } else if (request.nightly && wish.source) {
+  if (!building.checkout.path.empty()) {
+    TRY(take_checkout(options.building.checkout.path, request));
+  } else if (request.nightly && options.source) {
     return fail("tf-nightly has no release to download. Clone TensorFlow, and give --checkout");
   }
-  TRY(read_programs(wish, options));
-  place_folders(wish, request);
-  if (wish.installs_here || (wish.format.empty() && !wish.description.names_a_system())) {
-    options.memory = os::available_memory();
-    options.processors = static_cast<int>(os::processor_count());
+  TRY(read_programs(options, building));
+  place_folders(options, request);
+  if (options.installs_here || (options.format.empty() && !options.description.names_a_system())) {
+    building.memory = os::available_memory();
+    building.processors = static_cast<int>(os::processor_count());
   }
-  options.for_this_cpu = !wish.installs_here || !wish.description.names_a_system();
+  building.for_this_cpu = !options.installs_here || !options.description.names_a_system();
   return {};
 }
 

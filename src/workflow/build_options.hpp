@@ -6,10 +6,10 @@
 
 namespace gpuready::workflow {
 
-bool has_build_options(const BuildOptions& options);
+bool has_build_options(const BuildOptions& building);
 
 // With a checkout, the release is the checkout's.
-Result<> read_build_options(const Wish& wish, resolve::Request& request);
+Result<> read_build_options(const CommandOptions& options, resolve::Request& request);
 
 // Why a build may not use its folders, or "".
 std::string problem_with_build_folders(const Plan& plan);

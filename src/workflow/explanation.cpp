@@ -17,7 +17,7 @@ namespace gpuready::workflow {
 namespace {
 
 Result<explain::Values> described_values(const Explainer& explainer) {
-  const Description& description = explainer.wish.description;
+  const Description& description = explainer.options.description;
   explain::Values values;
   if (!description.gpus.empty()) {
     TRY_ASSIGN(const Gpu gpu, facts::describe_gpu(explainer.facts, description.gpus.front()));
@@ -37,11 +37,11 @@ Result<explain::Values> described_values(const Explainer& explainer) {
 }
 
 Result<std::optional<Checked>> check_named_environment(const Explainer& explainer) {
-  const Wish& wish = explainer.wish;
-  if (wish.python.empty() && wish.description.machine_files.empty()) {
+  const CommandOptions& options = explainer.options;
+  if (options.python.empty() && options.description.machine_files.empty()) {
     return std::nullopt;
   }
-  return check(wish.description, wish.python, wish.probing, explainer.facts);
+  return check(options.description, options.python, options.probing, explainer.facts);
 }
 
 Findings joined(const explain::Diagnosis& diagnosis, const std::optional<Checked>& checked,
@@ -68,9 +68,9 @@ Findings joined(const explain::Diagnosis& diagnosis, const std::optional<Checked
 
 // TensorFlow can fall back to the CPU without a word, so its environment is asked instead.
 std::optional<Checked> check_after_run(const std::string& python, const Explainer& explainer) {
-  probe::Options options = explainer.wish.probing;
+  probe::Options options = explainer.options.probing;
   options.framework = kTensorFlow;
-  auto checked = check(explainer.wish.description, python, options, explainer.facts);
+  auto checked = check(explainer.options.description, python, options, explainer.facts);
   if (!checked) {
     return std::nullopt;
   }
@@ -85,7 +85,7 @@ void follow_up(const Strings& argv, Watched& watched) {
   const bool is_python = matches(lower(file_name(argv.front())), R"(^python[\d.]*(\.exe)?$)");
   // A bare name is the active environment's, which the commands take by themselves.
   if (is_python && file_name(argv.front()) == argv.front() && watched.python.empty()) {
-    const std::string made = interpreter_of(Wish().prefix);
+    const std::string made = interpreter_of(CommandOptions().prefix);
     const auto active = probe::choose_python("", os::environment());
     if (!active || !same_path(parent_path(*active), parent_path(os::absolute_path(made)))) {
       Strings command{"gpuready", "run", "--", made};
@@ -114,8 +114,8 @@ Result<Findings> explain_log(const std::string& path, const Explainer& explainer
   TRY_ASSIGN(const auto checked, check_named_environment(explainer));
   Findings findings = joined(explain::diagnose(*reading, given, explainer.book, explainer.facts),
                              checked, explainer);
-  if (!explainer.wish.python.empty()) {
-    name_python(explainer.wish.python, findings);
+  if (!explainer.options.python.empty()) {
+    name_python(explainer.options.python, findings);
   }
   return findings;
 }
@@ -161,7 +161,7 @@ Result<Watched> run_and_explain(const Strings& argv, bool all_to_standard_error,
       !any_with(diagnosis.findings, Cause::not_gpu_setup) && !os::was_interrupted(outcome)) {
     checked = check_after_run(lookout.python(), explainer);
   }
-  Watched watched{outcome, joined(diagnosis, checked, explainer), explainer.wish.python};
+  Watched watched{outcome, joined(diagnosis, checked, explainer), explainer.options.python};
   follow_up(argv, watched);
   return watched;
 }

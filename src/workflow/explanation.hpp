@@ -8,7 +8,7 @@
 namespace gpuready::workflow {
 
 struct Explainer {
-  const Wish& wish;
+  const CommandOptions& options;
   const explain::Rulebook& book;
   const facts::Facts& facts;
 };

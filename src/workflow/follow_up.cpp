@@ -11,7 +11,7 @@ namespace gpuready::workflow {
 void offer_environment_here(const Strings& command, Findings& findings) {
   for (Finding& finding : findings) {
     if (finding.cause == Cause::framework_missing &&
-        os::exists(execute::journal_path(Wish().prefix))) {
+        os::exists(execute::journal_path(CommandOptions().prefix))) {
       finding.fix = {"To use the environment that setup made here:", "$ " + shell_command(command)};
     }
   }

@@ -15,9 +15,9 @@ namespace gpuready::workflow {
 namespace {
 
 // What `path` has installed, and the interpreter itself.
-Result<Python> read_installed(const std::string& path, const Wish& wish,
+Result<Python> read_installed(const std::string& path, const CommandOptions& options,
                               resolve::Request& request) {
-  TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, wish.probing.limit));
+  TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));
   for (const auto& [name, distribution] :
        probe::find_distributions({report.python.site_packages})) {
     request.installed[name] = distribution.version;
@@ -85,8 +85,8 @@ std::string problem_with_writing(const std::string& prefix, const Plan& plan) {
 }
 
 // A plan that is carried out elsewhere cannot count on this machine's programs.
-void keep_to_portable_tools(const Wish& wish, Machine& machine) {
-  if (wish.format == "dockerfile") {
+void keep_to_portable_tools(const CommandOptions& options, Machine& machine) {
+  if (options.format == "dockerfile") {
     machine.installers = {{.name = "conda", .path = "conda"}};
     machine.host.glibc = {};
     machine.toolkits.clear();
@@ -109,7 +109,7 @@ void keep_to_stack_shown(resolve::Request& request, const Machine& machine,
   }
   request.pythons = {shown.version_of("python")};
   request.source = shown.route == Plan::Route::source;
-  const auto hold = [&](resolve::Wanted& wanted) {
+  const auto hold = [&](resolve::PackageRequest& wanted) {
     const auto exact = VersionRange::parse("==" + shown.version_of(wanted.framework).str());
     if (exact && !shown.extrapolated && !request.wheel && request.building.checkout.path.empty()) {
       wanted.versions.narrow(*exact);
@@ -119,12 +119,12 @@ void keep_to_stack_shown(resolve::Request& request, const Machine& machine,
   std::ranges::for_each(request.others, hold);
 }
 
-Result<Machine> machine_for(const Wish& wish, const facts::Facts& facts) {
-  const Description& description = wish.description;
-  TRY_ASSIGN(Machine machine, observe(description, wish.probing, facts));
+Result<Machine> machine_for(const CommandOptions& options, const facts::Facts& facts) {
+  const Description& description = options.description;
+  TRY_ASSIGN(Machine machine, observe(description, options.probing, facts));
   const Host& host = machine.host;
   if (is_of_another_system(machine)) {
-    if (wish.installs_here || !wish.python.empty()) {
+    if (options.installs_here || !options.python.empty()) {
       return fail("this is {}, and the machine described runs {}. `gpuready plan` shows its steps",
                   kOnWindows ? "Windows" : "Linux", kOnWindows ? "Linux" : "Windows");
     }
@@ -132,21 +132,21 @@ Result<Machine> machine_for(const Wish& wish, const facts::Facts& facts) {
     machine.pythons.clear();
     machine.installers = {{.name = "conda", .path = "conda"}};
   }
-  if (host.is_windows() && (wish.system || wish.format == "dockerfile")) {
-    return fail("{} is for Linux", wish.system ? "--system" : "--format dockerfile");
+  if (host.is_windows() && (options.system || options.format == "dockerfile")) {
+    return fail("{} is for Linux", options.system ? "--system" : "--format dockerfile");
   }
   if (const facts::System* system = facts.system(host);
-      wish.system && (system == nullptr || system->repository.empty())) {
+      options.system && (system == nullptr || system->repository.empty())) {
     return fail(
         "--system needs NVIDIA's repository, and gpuready knows none for {}{}. Leave it out for a "
         "private CUDA, or name the system with --os",
         host.os, host.os_version.str());
   }
-  if (wish.installs_here) {  // a saved machine's files are linked from here
+  if (options.installs_here) {  // a saved machine's files are linked from here
     std::erase_if(machine.ptxas, [](const Ptxas& ptxas) { return !os::is_file(ptxas.path); });
     std::erase_if(machine.toolkits, [](const Component& it) { return !os::exists(it.path); });
   }
-  if (wish.source && (wish.installs_here || !description.names_a_system())) {
+  if (options.source && (options.installs_here || !description.names_a_system())) {
     std::erase_if(machine.toolkits,
                   [](const Component& it) { return !os::is_file(it.path + "/bin/nvcc"); });
   }
@@ -197,12 +197,12 @@ void spare_what_is_there(const resolve::Request& request, const std::optional<Py
   }
 }
 
-Result<Prepared> prepare_for_folder(const Wish& wish, resolve::Request request, Machine machine,
-                                    const facts::Facts& facts) {
+Result<Prepared> prepare_for_folder(const CommandOptions& options, resolve::Request request,
+                                    Machine machine, const facts::Facts& facts) {
   Prepared prepared;
-  if (!wish.python.empty()) {
-    TRY_ASSIGN(const std::string path, probe::choose_python(wish.python, os::environment()));
-    TRY_ASSIGN(const Python python, read_installed(path, wish, request));
+  if (!options.python.empty()) {
+    TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
+    TRY_ASSIGN(const Python python, read_installed(path, options, request));
     request.prefix = python.prefix;
     prepared.folder_problem = problem_with_python(path, python, request.cpu);
     request.existing = python;
@@ -211,16 +211,16 @@ Result<Prepared> prepare_for_folder(const Wish& wish, resolve::Request request, 
       only_pip_knows_the_index(request.prefix)) {
     request.installer = "pip";
   }
-  if (wish.jupyter_kernel) {
-    TRY_ASSIGN(request.kernel_folder, kernel_folder(*wish.jupyter_kernel, request.prefix));
+  if (options.jupyter_kernel) {
+    TRY_ASSIGN(request.kernel_folder, kernel_folder(*options.jupyter_kernel, request.prefix));
   }
   TRY_ASSIGN(prepared.history, execute::read_history(request.prefix));
 
   std::optional<Python> earlier;
-  if (!request.existing && wish.format.empty()) {
+  if (!request.existing && options.format.empty()) {
     prepared.folder_problem = problem_with_new_folder(request.prefix, prepared.history);
     if (prepared.history.exists) {
-      if (auto python = read_installed(interpreter_of(request.prefix), wish, request)) {
+      if (auto python = read_installed(interpreter_of(request.prefix), options, request)) {
         earlier = std::move(*python);
       }
     }
@@ -250,55 +250,56 @@ Result<Prepared> prepare_for_folder(const Wish& wish, resolve::Request request, 
   return prepared;
 }
 
-Result<Prepared> prepare_request(const Wish& wish, resolve::Request request, Machine machine,
-                                 const facts::Facts& facts) {
+Result<Prepared> prepare_request(const CommandOptions& options, resolve::Request request,
+                                 Machine machine, const facts::Facts& facts) {
   Prepared prepared;
   if (request.wheel && request.wheel->build.platform != machine.host.platform()) {
     return fail("{} is not a wheel for {}", request.wheel_path,
                 machine.host.is_windows() ? "Windows" : "Linux");
   }
-  if (wish.format == "dockerfile" || (!wish.format.empty() && wish.description.names_a_system())) {
-    if (wish.python.empty()) {
+  if (options.format == "dockerfile" ||
+      (!options.format.empty() && options.description.names_a_system())) {
+    if (options.python.empty()) {
       keep_to_stack_shown(request, machine, facts);
     }
-    keep_to_portable_tools(wish, machine);
+    keep_to_portable_tools(options, machine);
   }
-  if (wish.format != "dockerfile" && is_of_another_system(machine)) {
-    request.prefix = join_path("", wish.prefix);
+  if (options.format != "dockerfile" && is_of_another_system(machine)) {
+    request.prefix = join_path("", options.prefix);
     request.building.folder =
-        wish.building.folder.empty() ? "./tensorflow-build" : wish.building.folder;
+        options.building.folder.empty() ? "./tensorflow-build" : options.building.folder;
     prepared.plan = plan::make_plan(request, machine, facts);
     return prepared;
   }
-  if (wish.format == "dockerfile") {
+  if (options.format == "dockerfile") {
     request.prefix = "/opt/gpu-env";
     request.building.folder = "/opt/tensorflow-build";
     TRY_ASSIGN(prepared.plan, plan_elsewhere(request, machine, facts));
     return prepared;
   }
-  return prepare_for_folder(wish, std::move(request), std::move(machine), facts);
+  return prepare_for_folder(options, std::move(request), std::move(machine), facts);
 }
 
 // An environment that exists has its Python already, and may be given no other.
-Result<std::vector<Reading>> readings_for(const Wish& wish, const Requirements& requirements,
-                                          const Machine& machine) {
+Result<std::vector<Fork>> forks_for(const CommandOptions& options, const Requirements& requirements,
+                                    const Machine& machine) {
   std::vector<Python> at_hand = machine.pythons;
-  if (!wish.python.empty()) {
-    TRY_ASSIGN(const std::string path, probe::choose_python(wish.python, os::environment()));
-    TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, wish.probing.limit));
-    return std::vector{readings_of(requirements, machine.host, {report.python}).front()};
+  if (!options.python.empty()) {
+    TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
+    TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));
+    return std::vector{forks_of(requirements, machine.host, {report.python}).front()};
   }
-  const std::string prefix = absolute_folder(wish.prefix);
-  if (wish.format.empty() && os::exists(join_path(prefix, kJournalFolder))) {
-    if (const auto report = probe::ask_python(interpreter_of(prefix), wish.probing.limit)) {
+  const std::string prefix = absolute_folder(options.prefix);
+  if (options.format.empty() && os::exists(join_path(prefix, kJournalFolder))) {
+    if (const auto report = probe::ask_python(interpreter_of(prefix), options.probing.limit)) {
       at_hand.insert(at_hand.begin(), report->python);
     }
   }
-  return readings_of(requirements, machine.host, at_hand);
+  return forks_of(requirements, machine.host, at_hand);
 }
 
 // Lower is better. Of refusals, one that only says that the Python does not suit tells the least.
-auto rank_of_reading(const Result<Prepared>& prepared) {
+auto rank_of_fork(const Result<Prepared>& prepared) {
   const Plan plan = prepared ? prepared->plan : Plan();
   const bool refused = plan.route == Plan::Route::none;
   const auto lacks = [](const GpuVerdict& it) { return !it.is_usable(); };
@@ -309,16 +310,16 @@ auto rank_of_reading(const Result<Prepared>& prepared) {
       std::ranges::any_of(plan.steps, blocks));
 }
 
-Result<Prepared> prepare_reading(const Wish& wish, const Requirements& requirements,
-                                 const Reading& reading, std::optional<Machine> machine,
-                                 const facts::Facts& facts) {
-  TRY_ASSIGN(const resolve::Request request, make_request(wish, requirements, reading, facts));
+Result<Prepared> prepare_fork(const CommandOptions& options, const Requirements& requirements,
+                              const Fork& fork, std::optional<Machine> machine,
+                              const facts::Facts& facts) {
+  TRY_ASSIGN(const resolve::Request request, make_request(options, requirements, fork, facts));
   Strings copied;
-  if (wish.format == "dockerfile") {
-    TRY_ASSIGN(copied, files_for_image(requirements, reading, request.wheel_path));
+  if (options.format == "dockerfile") {
+    TRY_ASSIGN(copied, files_for_image(requirements, fork, request.wheel_path));
   }
-  TRY_ASSIGN(Machine target, machine ? std::move(*machine) : machine_for(wish, facts));
-  TRY_ASSIGN(Prepared prepared, prepare_request(wish, request, std::move(target), facts));
+  TRY_ASSIGN(Machine target, machine ? std::move(*machine) : machine_for(options, facts));
+  TRY_ASSIGN(Prepared prepared, prepare_request(options, request, std::move(target), facts));
   prepared.plan.project_files = std::move(copied);
   return prepared;
 }
@@ -341,40 +342,40 @@ std::string interpreter_of(const std::string& prefix) {
   return os::exists(paths.front()) ? paths.front() : paths.back();
 }
 
-Result<ReleaseTable> tabulate(Wish wish, const facts::Facts& facts) {
-  if (wish.specs.empty()) {
-    wish.specs = {"tensorflow"};
+Result<ReleaseTable> tabulate(CommandOptions options, const facts::Facts& facts) {
+  if (options.specs.empty()) {
+    options.specs = {"tensorflow"};
   }
-  TRY_ASSIGN(const Requirements requirements, read_requirements(wish));
-  TRY_ASSIGN(const Machine machine, machine_for(wish, facts));
-  TRY_ASSIGN(const std::vector<Reading> readings, readings_for(wish, requirements, machine));
-  TRY_ASSIGN(resolve::Request request, make_request(wish, requirements, readings.front(), facts));
+  TRY_ASSIGN(const Requirements requirements, read_requirements(options));
+  TRY_ASSIGN(const Machine machine, machine_for(options, facts));
+  TRY_ASSIGN(const std::vector<Fork> forks, forks_for(options, requirements, machine));
+  TRY_ASSIGN(resolve::Request request, make_request(options, requirements, forks.front(), facts));
   if (!request.others.empty()) {
     return fail("--table shows one framework at a time");
   }
   if (machine.gpus.empty() || request.cpu) {
     return fail("--table needs a GPU, and this machine shows none; add --gpu");
   }
-  if (!wish.python.empty()) {
-    TRY_ASSIGN(const std::string path, probe::choose_python(wish.python, os::environment()));
-    TRY_ASSIGN(request.existing, read_installed(path, wish, request));
+  if (!options.python.empty()) {
+    TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
+    TRY_ASSIGN(request.existing, read_installed(path, options, request));
   }
   return plan::make_table(request, machine, facts);
 }
 
-Result<Prepared> prepare(const Wish& wish, const facts::Facts& facts) {
-  TRY_ASSIGN(const Requirements requirements, read_requirements(wish));
+Result<Prepared> prepare(const CommandOptions& options, const facts::Facts& facts) {
+  TRY_ASSIGN(const Requirements requirements, read_requirements(options));
   if (!requirements.has_markers()) {
-    return prepare_reading(wish, requirements, {}, std::nullopt, facts);
+    return prepare_fork(options, requirements, {}, std::nullopt, facts);
   }
-  // Markers choose the lines by the Python, and the lines the Python. So each reading is planned.
-  TRY_ASSIGN(const Machine machine, machine_for(wish, facts));
-  TRY_ASSIGN(const std::vector<Reading> readings, readings_for(wish, requirements, machine));
-  Result<Prepared> best = prepare_reading(wish, requirements, readings.front(), machine, facts);
-  const decltype(rank_of_reading(best)) flawless{};
-  for (size_t i = 1; i < readings.size() && rank_of_reading(best) != flawless; ++i) {
-    if (auto other = prepare_reading(wish, requirements, readings[i], machine, facts);
-        rank_of_reading(other) < rank_of_reading(best)) {
+  // Markers choose the lines by the Python, and the lines the Python. So each fork is planned.
+  TRY_ASSIGN(const Machine machine, machine_for(options, facts));
+  TRY_ASSIGN(const std::vector<Fork> forks, forks_for(options, requirements, machine));
+  Result<Prepared> best = prepare_fork(options, requirements, forks.front(), machine, facts);
+  const decltype(rank_of_fork(best)) flawless{};
+  for (size_t i = 1; i < forks.size() && rank_of_fork(best) != flawless; ++i) {
+    if (auto other = prepare_fork(options, requirements, forks[i], machine, facts);
+        rank_of_fork(other) < rank_of_fork(best)) {
       best = std::move(other);
     }
   }

@@ -21,8 +21,8 @@ std::string interpreter_of(const std::string& prefix);
 Strings changeable_roots(const Python& python);
 
 // Changes nothing.
-Result<Prepared> prepare(const Wish& wish, const facts::Facts& facts);
+Result<Prepared> prepare(const CommandOptions& options, const facts::Facts& facts);
 
-Result<ReleaseTable> tabulate(Wish wish, const facts::Facts& facts);
+Result<ReleaseTable> tabulate(CommandOptions options, const facts::Facts& facts);
 
 }  // namespace gpuready::workflow

@@ -38,11 +38,11 @@ bool needs_another_build(const Finding& finding, const Build& build) {
 class Mender {
  public:
   Mender(const Checked& checked, const Environment& environment, const Build& build,
-         const Wish& wish, const facts::Facts& facts)
+         const CommandOptions& options, const facts::Facts& facts)
       : stack_{checked.machine, environment, build, facts, facts.behaviour(build)},
         python_(environment.python),
-        wish_(wish),
-        replanner_{stack_, wish} {}
+        options_(options),
+        replanner_{stack_, options} {}
 
   // Whether steps were found for it.
   bool mend(const Finding& finding) {
@@ -142,9 +142,9 @@ class Mender {
     chosen.interpreter = python_.path;
     chosen.site_packages = python_.site_packages;
     const bool by_pip =
-        wish_.installer.empty()
+        options_.installer.empty()
             ? python_.has_pip && (python_.kind != "uv" || only_pip_knows_the_index(python_.prefix))
-            : wish_.installer == "pip";
+            : options_.installer == "pip";
     chosen.uv = uv.empty() || by_pip ? "" : uv.front();
     Strings names = arguments;
     std::erase_if(names, [](const auto& it) { return it.starts_with("--"); });
@@ -304,7 +304,7 @@ class Mender {
   }
 
   [[nodiscard]] bool may_replace_toolkit_ptxas() const {
-    return wish_.allow_root && os::is_writable(parent_path(stack_.build.toolkit_ptxas()));
+    return options_.allow_root && os::is_writable(parent_path(stack_.build.toolkit_ptxas()));
   }
 
   bool replace_toolkit_ptxas(const Ptxas& better) {
@@ -349,7 +349,7 @@ class Mender {
 
   rules::Stack stack_;
   const Python& python_;
-  const Wish& wish_;
+  const CommandOptions& options_;
   Replanner replanner_;
   std::vector<Step> steps_;
   Strings preloads_;
@@ -364,14 +364,14 @@ namespace {
 
 // `findings` are this framework's.
 Repair repair_framework(const Checked& checked, const Environment& environment,
-                        const Findings& findings, const Wish& wish, bool memory_growth,
+                        const Findings& findings, const CommandOptions& options, bool memory_growth,
                         const facts::Facts& facts) {
   Repair repair;
   if (!environment.build) {
     return {.left = findings};
   }
   const Build& build = *environment.build;
-  Mender mender(checked, environment, build, wish, facts);
+  Mender mender(checked, environment, build, options, facts);
   // Another release brings its own libraries and tools, so nothing is mended for this one.
   const auto unsuited = std::ranges::find_if(findings, [&](const Finding& it) {
     return needs_another_build(it, build) ||
@@ -394,7 +394,7 @@ Repair repair_framework(const Checked& checked, const Environment& environment,
 }  // namespace
 
 // One framework at a time: what mends the first may change what the next one needs.
-Repair plan_repair(const Checked& checked, const Wish& wish, bool memory_growth,
+Repair plan_repair(const Checked& checked, const CommandOptions& options, bool memory_growth,
                    const facts::Facts& facts) {
   Repair all;
   const std::vector<Environment> environments = checked.machine.environments();
@@ -405,7 +405,7 @@ Repair plan_repair(const Checked& checked, const Wish& wish, bool memory_growth,
              (it.framework.empty() ? &environment != environments.data()
                                    : it.framework != environment.framework);
     });
-    const Repair own = all.steps.empty() ? repair_framework(checked, environment, findings, wish,
+    const Repair own = all.steps.empty() ? repair_framework(checked, environment, findings, options,
                                                             memory_growth, facts)
                                          : Repair{.left = findings};
     append(all.steps, own.steps);
@@ -420,7 +420,7 @@ bool needs_whole_environment(const Repair& repair) {
   return !kOnWindows || std::ranges::any_of(repair.steps, &Step::is<action::Run>);
 }
 
-Strings repair_roots(const Environment& environment, const Wish& wish, bool whole) {
+Strings repair_roots(const Environment& environment, const CommandOptions& options, bool whole) {
   const Python& python = environment.python;
   Strings roots = changeable_roots(python);
   if (!whole) {
@@ -429,7 +429,7 @@ Strings repair_roots(const Environment& environment, const Wish& wish, bool whol
       roots.push_back(step.path());
     }
   }
-  if (wish.allow_root && environment.build && !environment.build->toolkit_path.empty()) {
+  if (options.allow_root && environment.build && !environment.build->toolkit_path.empty()) {
     roots.push_back(environment.build->toolkit_ptxas());
   }
   return roots;

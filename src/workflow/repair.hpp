@@ -12,12 +12,12 @@ struct Repair {
   Strings unmeasured;  // packages whose download the steps' sizes leave out
 };
 
-Repair plan_repair(const Checked& checked, const Wish& wish, bool memory_growth,
+Repair plan_repair(const Checked& checked, const CommandOptions& options, bool memory_growth,
                    const facts::Facts& facts);
 
 // Keeping the state of every file is slow on Windows, so there only an installer calls for it.
 bool needs_whole_environment(const Repair& repair);
 // All that a repair of this environment may change.
-Strings repair_roots(const Environment& environment, const Wish& wish, bool whole);
+Strings repair_roots(const Environment& environment, const CommandOptions& options, bool whole);
 
 }  // namespace gpuready::workflow

@@ -11,12 +11,12 @@ std::optional<Plan> plan_for(const Strings& specs, const Replanner& replanner) {
   if (has(specs, "")) {
     return std::nullopt;
   }
-  Wish wish = replanner.wish;
-  wish.specs = specs;
-  wish.python = replanner.stack.environment.python.path;
-  wish.require_gpu = true;
-  wish.installs_here = true;
-  auto prepared = prepare(wish, replanner.stack.facts);
+  CommandOptions options = replanner.options;
+  options.specs = specs;
+  options.python = replanner.stack.environment.python.path;
+  options.require_gpu = true;
+  options.installs_here = true;
+  auto prepared = prepare(options, replanner.stack.facts);
   const bool usable = prepared && prepared->plan.route == Plan::Route::prebuilt &&
                       std::ranges::none_of(prepared->plan.steps, [](const Step& step) {
                         return step.blocks_install || step.for_driver || step.needs_root;

@@ -10,7 +10,7 @@ namespace gpuready::workflow {
 // Each gives nothing unless there is a plan that needs neither root nor the user's hand.
 struct Replanner {
   const rules::Stack& stack;
-  const Wish& wish;
+  const CommandOptions& options;
 
   [[nodiscard]] std::optional<Plan> same_build() const;
   // The nearest that suits the GPUs and the driver.

@@ -13,21 +13,22 @@
 namespace gpuready::workflow {
 namespace {
 
-Result<> read_files(const Wish& wish, const facts::Facts& facts, resolve::Request& request) {
+Result<> read_files(const CommandOptions& options, const facts::Facts& facts,
+                    resolve::Request& request) {
   if (!request.wheel_path.empty()) {
     TRY_ASSIGN(request.wheel, probe::read_wheel(request.wheel_path, facts));
-    request.wheel_path = wish.format == "dockerfile"
+    request.wheel_path = options.format == "dockerfile"
                              ? join_path(".", path_from_here(request.wheel_path))
                              : os::absolute_path(request.wheel_path);
   }
-  if (!wish.ptxas.empty()) {
-    request.ptxas = probe::ask_ptxas(os::absolute_path(wish.ptxas), wish.probing.limit);
+  if (!options.ptxas.empty()) {
+    request.ptxas = probe::ask_ptxas(os::absolute_path(options.ptxas), options.probing.limit);
     if (!request.ptxas->version.known()) {
-      return fail("--ptxas: {} {}", wish.ptxas, request.ptxas->problem);
+      return fail("--ptxas: {} {}", options.ptxas, request.ptxas->problem);
     }
-    append(request.supplied_flags, {"--ptxas", wish.ptxas});
+    append(request.supplied_flags, {"--ptxas", options.ptxas});
   }
-  for (const auto& [part, path] : wish.supplied) {
+  for (const auto& [part, path] : options.supplied) {
     if (path.empty()) {
       continue;
     }
@@ -37,7 +38,7 @@ Result<> read_files(const Wish& wish, const facts::Facts& facts, resolve::Reques
           "chooses the version",
           part, path);
     }
-    auto package = probe::read_supplied(part, path, facts, wish.probing.limit);
+    auto package = probe::read_supplied(part, path, facts, options.probing.limit);
     if (!package) {
       return fail("--{}: {}", part, package.error().message);
     }
@@ -47,55 +48,55 @@ Result<> read_files(const Wish& wish, const facts::Facts& facts, resolve::Reques
   return {};
 }
 
-Result<> refuse_contradictions(const Wish& wish, const resolve::Request& request) {
-  if (request.cpu && (wish.require_gpu || !wish.description.gpus.empty() || wish.system ||
+Result<> refuse_contradictions(const CommandOptions& options, const resolve::Request& request) {
+  if (request.cpu && (options.require_gpu || !options.description.gpus.empty() || options.system ||
                       request.tensorrt || request.nccl)) {
     return fail("{}{}the CPU build was asked for, and a GPU too", request.cpu_asked_at,
                 request.cpu_asked_at.empty() ? "" : ": ");
   }
-  if (wish.source && (wish.system || !request.wheel_path.empty())) {
+  if (options.source && (options.system || !request.wheel_path.empty())) {
     return fail("a source build goes with neither --system nor a wheel file");
   }
-  if (wish.format == "dockerfile" && (wish.system || !wish.python.empty())) {
+  if (options.format == "dockerfile" && (options.system || !options.python.empty())) {
     return fail(
         "a Dockerfile makes a new, private environment, so it takes neither --system nor --python");
   }
   // Root's steps are for the machine described, and would run on this one.
-  if (wish.installs_here && wish.allow_root && wish.description.names_a_system()) {
+  if (options.installs_here && options.allow_root && options.description.names_a_system()) {
     return fail("--allow-root changes this machine, so it goes with neither --os nor --machine");
   }
-  for (const auto& spec : wish.specs) {
+  for (const auto& spec : options.specs) {
     if (spec.ends_with(".json")) {
       return fail(
           "{} is not a package. Give --machine before each saved machine, or give it their folder",
           spec);
     }
   }
-  if (wish.prefix.empty()) {
+  if (options.prefix.empty()) {
     return fail("--prefix needs a folder");
   }
   return {};
 }
 
-Result<> keep_to_pythons(const Reading& reading, resolve::Request& request) {
-  request.python_patches = reading.patches;
-  if (reading.pythons.empty()) {
+Result<> keep_to_pythons(const Fork& fork, resolve::Request& request) {
+  request.python_patches = fork.patches;
+  if (fork.pythons.empty()) {
     return {};
   }
   if (request.pythons.empty()) {
-    request.pythons = reading.pythons;
+    request.pythons = fork.pythons;
     request.why_these_pythons =
         "the markers of your requirements ask for it on other Pythons alone";
-  } else if (!has(reading.pythons, request.pythons.front())) {
+  } else if (!has(fork.pythons, request.pythons.front())) {
     return fail("{}, where its marker does not hold", request.why_these_pythons);
   }
   return {};
 }
 
-Result<> choose_installer(const Wish& wish, resolve::Request& request) {
-  request.installer = wish.installer;
+Result<> choose_installer(const CommandOptions& options, resolve::Request& request) {
+  request.installer = options.installer;
   for (const project::RequirementsFile& file : *request.files) {
-    if (!file.needs_pip.empty() && wish.installer == "uv") {
+    if (!file.needs_pip.empty() && options.installer == "uv") {
       return fail("{}: it has an option that uv lacks. Use --installer pip", file.needs_pip);
     }
     request.installer = file.needs_pip.empty() ? request.installer : "pip";
@@ -110,51 +111,52 @@ std::string absolute_folder(const std::string& path) {
       join_path("", path).starts_with("~/") ? os::home_folder() + path.substr(1) : path);
 }
 
-Result<resolve::Request> make_request(const Wish& wish, const Requirements& requirements,
-                                      const Reading& reading, const facts::Facts& facts) {
-  for (const auto& spec : wish.specs) {
-    if (!wish.description.gpus.empty() && matches(spec, R"(^\d{3,4}$)")) {
+Result<resolve::Request> make_request(const CommandOptions& options,
+                                      const Requirements& requirements, const Fork& fork,
+                                      const facts::Facts& facts) {
+  for (const auto& spec : options.specs) {
+    if (!options.description.gpus.empty() && matches(spec, R"(^\d{3,4}$)")) {
       return fail("'{}' is not a package. A name with spaces needs quotes: --gpu \"{} {}\"", spec,
-                  wish.description.gpus.back(), spec);
+                  options.description.gpus.back(), spec);
     }
   }
-  Strings specs = wish.specs;
-  if (!wish.building.checkout.path.empty() &&
+  Strings specs = options.specs;
+  if (!options.building.checkout.path.empty() &&
       std::ranges::none_of(specs, resolve::names_framework)) {
     specs.emplace_back(kTensorFlow);
   }
   TRY_ASSIGN(resolve::Request request,
-             resolve::parse_specs(specs, requirements.files, reading.environment));
+             resolve::parse_specs(specs, requirements.files, fork.environment));
   resolve::drop_mere_dependencies(request, facts);
-  TRY(keep_to_pythons(reading, request));
-  TRY(choose_installer(wish, request));
-  request.wants_one_list = wish.format == "conda" || wish.format == "requirements";
+  TRY(keep_to_pythons(fork, request));
+  TRY(choose_installer(options, request));
+  request.wants_one_list = options.format == "conda" || options.format == "requirements";
   request.other_arguments = request.other_packages;
-  for (const auto& file : wish.requirement_files) {
+  for (const auto& file : options.requirement_files) {
     append(request.other_arguments, {"-r", os::absolute_path(file)});
   }
-  if (wish.jupyter_kernel) {
-    append(request.other_arguments, wish.jupyter_kernel->empty()
+  if (options.jupyter_kernel) {
+    append(request.other_arguments, options.jupyter_kernel->empty()
                                         ? Strings{"--jupyter"}
-                                        : Strings{"--jupyter-name", *wish.jupyter_kernel});
+                                        : Strings{"--jupyter-name", *options.jupyter_kernel});
   }
-  if (wish.prefix != Wish().prefix) {
-    request.place_flags = {"--prefix", wish.prefix};
+  if (options.prefix != CommandOptions().prefix) {
+    request.place_flags = {"--prefix", options.prefix};
   }
-  if (!wish.python.empty()) {
-    request.place_flags = {"--python", wish.python};
+  if (!options.python.empty()) {
+    request.place_flags = {"--python", options.python};
   }
-  request.cpu = request.cpu || wish.cpu;
-  request.require_gpu = wish.require_gpu;
-  request.source = wish.source;
-  request.system = wish.system;
-  request.tensorrt = has(wish.extras, "tensorrt");
-  request.nccl = has(wish.extras, "nccl");
-  request.prefix = absolute_folder(wish.prefix);
-  request.machine_flags = wish.description.as_flags();
-  TRY(refuse_contradictions(wish, request));
-  TRY(read_files(wish, facts, request));
-  TRY(refuse_missing_files(requirements, reading));
+  request.cpu = request.cpu || options.cpu;
+  request.require_gpu = options.require_gpu;
+  request.source = options.source;
+  request.system = options.system;
+  request.tensorrt = has(options.extras, "tensorrt");
+  request.nccl = has(options.extras, "nccl");
+  request.prefix = absolute_folder(options.prefix);
+  request.machine_flags = options.description.as_flags();
+  TRY(refuse_contradictions(options, request));
+  TRY(read_files(options, facts, request));
+  TRY(refuse_missing_files(requirements, fork));
   if (!request.is_tensorflow_alone() && request.has_own_parts()) {
     return fail(
         "a source build, --system, a wheel file and your own CUDA files are for TensorFlow alone");
@@ -162,16 +164,16 @@ Result<resolve::Request> make_request(const Wish& wish, const Requirements& requ
   if (request.tensorrt && request.framework() != kTensorFlow) {
     return fail("--with tensorrt is for TensorFlow");
   }
-  TRY(read_build_options(wish, request));
+  TRY(read_build_options(options, request));
   return request;
 }
 
-Result<std::string> environment_folder(const Wish& wish) {
-  if (wish.python.empty()) {
-    return absolute_folder(wish.prefix);
+Result<std::string> environment_folder(const CommandOptions& options) {
+  if (options.python.empty()) {
+    return absolute_folder(options.prefix);
   }
-  TRY_ASSIGN(const std::string path, probe::choose_python(wish.python, os::environment()));
-  TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, wish.probing.limit));
+  TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
+  TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));
   return report.python.prefix;
 }
 

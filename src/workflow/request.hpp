@@ -7,7 +7,7 @@
 
 namespace gpuready::workflow {
 
-struct Wish {
+struct CommandOptions {
   Strings specs;
   Strings requirement_files;
   std::string prefix = "gpu-env";
@@ -29,13 +29,14 @@ struct Wish {
   probe::Options probing;
 };
 
-Result<resolve::Request> make_request(const Wish& wish, const Requirements& requirements,
-                                      const Reading& reading, const facts::Facts& facts);
+Result<resolve::Request> make_request(const CommandOptions& options,
+                                      const Requirements& requirements, const Fork& fork,
+                                      const facts::Facts& facts);
 
 // A shell leaves the tilde of --prefix=~/env alone, so this does not.
 std::string absolute_folder(const std::string& path);
 
 // The absolute path of --prefix, or the folder of --python.
-Result<std::string> environment_folder(const Wish& wish);
+Result<std::string> environment_folder(const CommandOptions& options);
 
 }  // namespace gpuready::workflow

@@ -17,11 +17,11 @@ constexpr int kLatestPatch = 99;
 constexpr int kNewestPythonTried = 20;
 
 // The installers read these by themselves, and hold every call to them.
-Result<> add_standing_constraints(const project::Surroundings& around, const Wish& wish,
-                                  Requirements& requirements) {
+Result<> add_standing_constraints(const project::Surroundings& around,
+                                  const CommandOptions& options, Requirements& requirements) {
   for (const auto& [variable, installer] :
        {std::pair{"PIP_CONSTRAINT", "pip"}, std::pair{"UV_CONSTRAINT", "uv"}}) {
-    if (!wish.format.empty() || (!wish.installer.empty() && wish.installer != installer)) {
+    if (!options.format.empty() || (!options.installer.empty() && options.installer != installer)) {
       continue;
     }
     for (const auto& path : words(os::value_of(around.variables, variable))) {
@@ -93,21 +93,21 @@ std::string path_from_here(const std::string& path) {
   return is_inside(whole, here) && parent_path(here) != here ? relative_path(whole, here) : whole;
 }
 
-Result<Requirements> read_requirements(const Wish& wish) {
-  const bool in_image = wish.format == "dockerfile";
+Result<Requirements> read_requirements(const CommandOptions& options) {
+  const bool in_image = options.format == "dockerfile";
   const project::Surroundings around{
       .variables = os::environment(),
       .working_folder = in_image ? kProjectInImage : os::absolute_path("."),
       .read = os::read_file,
       .exists = os::exists};
   Requirements requirements;
-  for (const auto& spec : wish.specs) {
+  for (const auto& spec : options.specs) {
     // What does not parse is refused with the request, which knows the likely mistakes.
     if (auto line = resolve::typed_line(spec)) {
       requirements.typed.push_back(std::move(*line));
     }
   }
-  for (const auto& path : wish.requirement_files) {
+  for (const auto& path : options.requirement_files) {
     TRY_ASSIGN(project::RequirementsFile file,
                project::read_requirements_file(project::is_url(path) ? path : path_from_here(path),
                                                FileKind::requirements, around));
@@ -116,12 +116,12 @@ Result<Requirements> read_requirements(const Wish& wish) {
     file.is_plain = file.is_plain && (!in_image || file.with_secrets.empty());
     requirements.files.push_back(std::move(file));
   }
-  TRY(add_standing_constraints(around, wish, requirements));
+  TRY(add_standing_constraints(around, options, requirements));
   return requirements;
 }
 
-std::vector<Reading> readings_of(const Requirements& requirements, const Host& host,
-                                 const std::vector<Python>& at_hand) {
+std::vector<Fork> forks_of(const Requirements& requirements, const Host& host,
+                           const std::vector<Python>& at_hand) {
   const auto latest = [](const Version& it) {
     return Version(fmt::format("{}.{}", it.series(), kLatestPatch));
   };
@@ -143,7 +143,7 @@ std::vector<Reading> readings_of(const Requirements& requirements, const Host& h
   }
   versions.push_back(latest(Version(2, 7)));
 
-  std::vector<Reading> readings;
+  std::vector<Fork> forks;
   std::map<std::string, size_t> by_answers;
   std::vector<Version> seen;
   for (const Version& version : versions) {
@@ -151,33 +151,33 @@ std::vector<Reading> readings_of(const Requirements& requirements, const Host& h
       continue;
     }
     seen.push_back(version.series());
-    const auto [entry, is_new] = by_answers.try_emplace(answers(version), readings.size());
+    const auto [entry, is_new] = by_answers.try_emplace(answers(version), forks.size());
     if (is_new) {
-      readings.push_back({environment(version)});
+      forks.push_back({environment(version)});
     }
-    Reading& reading = readings[entry->second];
-    reading.pythons.push_back(version.series());
+    Fork& fork = forks[entry->second];
+    fork.pythons.push_back(version.series());
     if (version != latest(version) && answers(latest(version)) != entry->first) {
-      reading.patches.push_back(version);
+      fork.patches.push_back(version);
     }
   }
-  if (readings.size() == 1) {
-    readings.front().pythons.clear();
+  if (forks.size() == 1) {
+    forks.front().pythons.clear();
   }
-  return readings;
+  return forks;
 }
 
-Result<> refuse_missing_files(const Requirements& requirements, const Reading& reading) {
+Result<> refuse_missing_files(const Requirements& requirements, const Fork& fork) {
   for (const Line* line : requirements.lines()) {
     if (!line->path.empty() && !line->is_constraint && !os::exists(line->path) &&
-        line->requirement.applies(reading.environment)) {
+        line->requirement.applies(fork.environment)) {
       return fail("{}: there is no file or folder {}", line->place, line->path);
     }
   }
   return {};
 }
 
-Result<Strings> files_for_image(const Requirements& requirements, const Reading& reading,
+Result<Strings> files_for_image(const Requirements& requirements, const Fork& fork,
                                 const std::string& wheel) {
   std::vector<project::LocalFile> needed;
   Strings secret;
@@ -193,7 +193,7 @@ Result<Strings> files_for_image(const Requirements& requirements, const Reading&
   for (const Line* line : requirements.lines()) {
     // pip looks for a folder before it looks at the marker.
     const bool is_used =
-        line->requirement.applies(reading.environment) || os::is_directory(line->path);
+        line->requirement.applies(fork.environment) || os::is_directory(line->path);
     const bool is_typed_wheel = !wheel.empty() && line->place == resolve::kCommandLine &&
                                 line->text == line->path &&
                                 os::absolute_path(line->path) == os::absolute_path(wheel);

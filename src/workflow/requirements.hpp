@@ -5,7 +5,7 @@
 
 namespace gpuready::workflow {
 
-struct Wish;
+struct CommandOptions;
 
 struct Requirements {
   std::vector<project::Line> typed;
@@ -16,24 +16,24 @@ struct Requirements {
   [[nodiscard]] bool has_markers() const;
 };
 
-Result<Requirements> read_requirements(const Wish& wish);
+Result<Requirements> read_requirements(const CommandOptions& options);
 
-// Pythons on which the same lines hold.
-struct Reading {
+// Pythons on which the same lines hold. Markers fork a resolution, as uv calls it.
+struct Fork {
   python::MarkerEnvironment environment;
   std::vector<Version> pythons;  // empty for any
   std::vector<Version> patches;  // of those, where a later patch would read otherwise
 };
 
 // Those of `at_hand` first, and then the newest first.
-std::vector<Reading> readings_of(const Requirements& requirements, const Host& host,
-                                 const std::vector<Python>& at_hand);
+std::vector<Fork> forks_of(const Requirements& requirements, const Host& host,
+                           const std::vector<Python>& at_hand);
 
 // The files and folders that hold, and that pip would not find.
-Result<> refuse_missing_files(const Requirements& requirements, const Reading& reading);
+Result<> refuse_missing_files(const Requirements& requirements, const Fork& fork);
 
 // What a Dockerfile must copy, relative to the working folder. Fails for what it cannot.
-Result<Strings> files_for_image(const Requirements& requirements, const Reading& reading,
+Result<Strings> files_for_image(const Requirements& requirements, const Fork& fork,
                                 const std::string& wheel);
 
 // Relative to the working folder, if it lies inside it.

@@ -40,7 +40,8 @@ Result<Checked> check(const Description& description, const std::string& python,
     judgement = rules::judge_installed(machine, facts);
   }
   if (python.empty()) {
-    offer_environment_here({"gpuready", "check", "--python", Wish().prefix}, judgement.findings);
+    offer_environment_here({"gpuready", "check", "--python", CommandOptions().prefix},
+                           judgement.findings);
   }
   // A fix must be for the machine that was judged.
   const Strings flags = description.as_flags();
@@ -75,9 +76,9 @@ std::optional<Finding> lack_of_space(const Prepared& prepared) {
       .fix = {"Free some space, or choose a --prefix on another disk."}};
 }
 
-std::optional<FailedInstall> install(const Wish& wish, const Prepared& prepared,
+std::optional<FailedInstall> install(const CommandOptions& options, const Prepared& prepared,
                                      const execute::Progress& progress) {
-  const auto root = wish.allow_root ? execute::Root::allowed : execute::Root::forbidden;
+  const auto root = options.allow_root ? execute::Root::allowed : execute::Root::forbidden;
   if (prepared.roots_to_keep.empty()) {
     const auto ran = execute::run_plan(prepared.plan, root, progress);
     return ran ? std::nullopt : std::optional(FailedInstall{ran.error().message});
@@ -108,8 +109,9 @@ std::optional<Finding> unfinished_change(const std::string& prefix) {
               "$ " + shell_command({"gpuready", "fix", "--python", prefix})}};
 }
 
-Result<Checked> check_installed(const Wish& wish, const Plan& plan, const facts::Facts& facts) {
-  TRY_ASSIGN(Checked checked, check(wish.description, plan.python, wish.probing, facts));
+Result<Checked> check_installed(const CommandOptions& options, const Plan& plan,
+                                const facts::Facts& facts) {
+  TRY_ASSIGN(Checked checked, check(options.description, plan.python, options.probing, facts));
   if (plan.route == Plan::Route::cpu) {
     checked.judgement = rules::judge_installed_for_cpu(checked.machine, facts);
   }

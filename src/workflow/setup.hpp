@@ -23,10 +23,11 @@ struct FailedInstall {
   std::optional<Result<execute::Undone>> undone;
 };
 
-std::optional<FailedInstall> install(const Wish& wish, const Prepared& prepared,
+std::optional<FailedInstall> install(const CommandOptions& options, const Prepared& prepared,
                                      const execute::Progress& progress);
 
-Result<Checked> check_installed(const Wish& wish, const Plan& plan, const facts::Facts& facts);
+Result<Checked> check_installed(const CommandOptions& options, const Plan& plan,
+                                const facts::Facts& facts);
 
 // For an environment that `fix` or `setup` has left half changed.
 std::optional<Finding> unfinished_change(const std::string& prefix);

@@ -29,8 +29,8 @@ struct Verification {
 bool has_gpu_to_verify(const Machine& machine);
 
 Result<Verification> run_verification(const Checked& checked, const VerifyOptions& options,
-                                      const Wish& wish, const std::string& facts_folder,
-                                      const facts::Facts& facts,
+                                      const CommandOptions& options,
+                                      const std::string& facts_folder, const facts::Facts& facts,
                                       const std::function<void(const std::string&)>& progress);
 
 }  // namespace gpuready::workflow

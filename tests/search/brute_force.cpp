@@ -87,8 +87,8 @@ bool works_somehow(const Candidate& candidate, const resolve::Context& context) 
   return !is_beyond_help(candidate, context) && completes(candidate, sonames, all, context);
 }
 
-bool any_source_build_works(const resolve::Asked& asked, const resolve::Context& context) {
-  const facts::Recipe* recipe = context.facts.recipe(asked.version);
+bool any_source_build_works(const resolve::ReleaseMatch& match, const resolve::Context& context) {
+  const facts::Recipe* recipe = context.facts.recipe(match.version);
   if (recipe == nullptr || context.machine.host.is_windows()) {
     return false;
   }
@@ -96,10 +96,10 @@ bool any_source_build_works(const resolve::Asked& asked, const resolve::Context&
   for (const facts::Toolkit& toolkit : context.facts.toolkits) {
     for (const facts::Architecture& target : context.facts.architectures) {
       const SourceBuild source{
-          asked.version, toolkit.version, recipe->compiler,   recipe->compiler_version,
+          match.version, toolkit.version, recipe->compiler,   recipe->compiler_version,
           recipe->bazel, recipe->numpy,   {target.capability}};
       if (has(recipe->cuda, toolkit.version) && target.capability.major() == gpu.major() &&
-          works_somehow({.asked = asked, .source = source}, context)) {
+          works_somehow({.match = match, .source = source}, context)) {
         return true;
       }
     }
@@ -140,15 +140,15 @@ SourceBuild source_build_in(const Plan& plan) {
 }  // namespace
 
 bool any_stack_works(const resolve::Context& context) {
-  return std::ranges::any_of(context.releases(), [&](const resolve::Asked& asked) {
-    return works_somehow({.asked = asked}, context) || any_source_build_works(asked, context);
+  return std::ranges::any_of(context.releases(), [&](const resolve::ReleaseMatch& match) {
+    return works_somehow({.match = match}, context) || any_source_build_works(match, context);
   });
 }
 
 Judgement judge_steps(const Plan& plan, const resolve::Context& context) {
   Candidate candidate;
-  for (const resolve::Asked& asked : context.releases()) {
-    candidate.asked = asked.version == plan.version_of("tensorflow") ? asked : candidate.asked;
+  for (const resolve::ReleaseMatch& match : context.releases()) {
+    candidate.match = match.version == plan.version_of("tensorflow") ? match : candidate.match;
   }
   if (plan.route == Plan::Route::source) {
     candidate.source = source_build_in(plan);
