@@ -1,4 +1,8 @@
 // Wheels, .conda and .tar.bz2 packages, streamed: nothing is unpacked to disk.
+//
+// libarchive 3.6 was measured in place of this folder, and is as fast. But it gives nothing of a
+// short gzip that is cut off, compares no gzip checksum, and in the C locale has no name for a zip
+// entry outside ASCII.
 #pragma once
 
 #include "archive/member.hpp"
