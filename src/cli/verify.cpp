@@ -22,9 +22,9 @@ std::string refusal_to_run(const Strings& risks, const Arguments& arguments) {
 }  // namespace
 
 Result<Exit> run_verify(const Arguments& arguments, const facts::Facts& facts) {
-  const workflow::CommandOptions& options = arguments.options;
+  const workflow::CommandOptions& typed = arguments.options;
   workflow::VerifyOptions options{
-      .cpu = options.cpu,
+      .cpu = typed.cpu,
       .driver_only = arguments.driver_only,
       .script = arguments.script,
       .script_in_place = arguments.in_place,
@@ -36,11 +36,11 @@ Result<Exit> run_verify(const Arguments& arguments, const facts::Facts& facts) {
     options.limit = std::chrono::milliseconds(static_cast<int64_t>(arguments.limit * 1000));
   }
   TRY_ASSIGN(const workflow::Checked checked,
-             workflow::check({}, options.python, options.probing, facts));
+             workflow::check({}, typed.python, typed.probing, facts));
   TRY_ASSIGN(
       workflow::Verification verification,
-      workflow::run_verification(checked, options, options, arguments.facts, facts, show_activity));
-  if (options.python.empty()) {
+      workflow::run_verification(checked, options, typed, arguments.facts, facts, show_activity));
+  if (typed.python.empty()) {
     Strings command{"gpuready", "verify", "--python", workflow::CommandOptions().prefix};
     append(command, options.cpu ? Strings{"--cpu"} : Strings());
     workflow::offer_environment_here(command, verification.findings);

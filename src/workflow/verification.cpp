@@ -185,7 +185,7 @@ bool has_gpu_to_verify(const Machine& machine) {
 }
 
 Result<Verification> run_verification(const Checked& checked, const VerifyOptions& options,
-                                      const CommandOptions& options,
+                                      const CommandOptions& command_options,
                                       const std::string& facts_folder, const facts::Facts& facts,
                                       const std::function<void(const std::string&)>& progress) {
   TRY_ASSIGN(const explain::Rulebook book, explain::load_rulebook(facts_folder));
@@ -212,7 +212,7 @@ Result<Verification> run_verification(const Checked& checked, const VerifyOption
   }
   for (const size_t index : visible_gpus(machine, machine.variables)) {
     progress(fmt::format("GPU {}: running a kernel through the driver", index));
-    if (!verifier.add(verify::run_driver(machine, index, options.probing.limit))) {
+    if (!verifier.add(verify::run_driver(machine, index, command_options.probing.limit))) {
       sound = false;
     } else if (wants_framework && environment.build) {
       verifier.add_workloads(index, judgement.gpus[index].code == Code::jit, options, progress);

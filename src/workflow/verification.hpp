@@ -29,7 +29,7 @@ struct Verification {
 bool has_gpu_to_verify(const Machine& machine);
 
 Result<Verification> run_verification(const Checked& checked, const VerifyOptions& options,
-                                      const CommandOptions& options,
+                                      const CommandOptions& command_options,
                                       const std::string& facts_folder, const facts::Facts& facts,
                                       const std::function<void(const std::string&)>& progress);
 
