@@ -32,6 +32,11 @@ def variables(**changes):
     return {k: str(v) for k, v in (result | changes).items() if v is not None}
 
 
+def unwrapped_error(text):
+    """With gpuready's error message on one line, so that a test can look for its words."""
+    return re.sub(r"(?m)^gpuready: .*(\n {10}.*)+", lambda it: it[0].replace("\n" + " " * 10, " "), text)
+
+
 def run(*argv, cwd="/", check=False, **changes):
     result = subprocess.run(
         [str(word) for word in argv],
@@ -42,6 +47,7 @@ def run(*argv, cwd="/", check=False, **changes):
         encoding="utf-8",
         errors="replace",
     )
+    result.stderr = unwrapped_error(result.stderr)
     assert not check or result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
     return result
 

@@ -27,16 +27,6 @@ std::string for_powershell(std::string_view word) {
   return "'" + text + "'";
 }
 
-std::string unquoted(std::string word) {
-  if (!kOnWindows) {
-    return replace_all(replace_all(replace_all(word, "\\'", "\n"), "'", ""), "\n", "'");
-  }
-  for (const std::string quote : kSingleQuotes) {
-    word = word.starts_with('\'') ? "'" + replace_all(word.substr(1), doubled(quote), quote) : word;
-  }
-  return matches(word, R"(^["'])") ? word.substr(1, word.size() - 2) : word;
-}
-
 }  // namespace
 
 std::string shell_quote(std::string_view word, Shell shell) {
@@ -55,13 +45,6 @@ std::string shell_command(const Strings& argv, Shell shell) {
   const bool is_program = !argv.empty() && !argv.front().starts_with('-');
   return (shell == Shell::powershell && is_program && quoted.front() != argv.front() ? "& " : "") +
          join(quoted, " ");
-}
-
-Strings shell_words(std::string_view arguments) {
-  Strings found = capture_all(
-      arguments, kOnWindows ? R"(("[^"]*"|(?:'[^']*')+|\S+))" : R"(((?:[^\s'\\]|\\'|'[^']*')+))");
-  std::ranges::transform(found, found.begin(), unquoted);
-  return found;
 }
 
 std::string set_command(std::string_view name, std::string_view value, Shell shell) {

@@ -15,8 +15,6 @@ inline constexpr Shell kThisShell = kOnWindows ? Shell::powershell : Shell::posi
 // word holds one of "$%` or the program's own name needs quotes.
 std::string shell_quote(std::string_view word, Shell shell = kThisShell);
 std::string shell_command(const Strings& argv, Shell shell = kThisShell);
-// The reverse, for the arguments of a command that was written on this system.
-Strings shell_words(std::string_view arguments);
 
 std::string set_command(std::string_view name, std::string_view value, Shell shell);
 std::string unset_command(std::string_view name, Shell shell);

@@ -8,6 +8,8 @@
 namespace gpuready::cli {
 namespace {
 
+constexpr const char* kErrorMarker = "gpuready: ";
+
 Result<Exit> dispatch(const Strings& words) {
   TRY_ASSIGN(Arguments arguments, parse_arguments(words));
   if (arguments.command.empty()) {
@@ -47,12 +49,19 @@ std::string ask_consent(const Arguments& arguments) {
   return arguments.yes || os::ask_yes_no("\nGo ahead?") ? "" : "Nothing was changed.";
 }
 
+void tell(const std::string& marker, std::string_view text) {
+  report::Page page(report::Colour::off);
+  page.item(marker, text);
+  os::print_err(page.text());
+}
+
 void show_step(const Step& step, size_t number, size_t count) {
-  os::print_err(fmt::format("\n[{}/{}] {}\n", number, count, printable(step.why)));
+  os::print_err("\n");
+  tell(fmt::format("[{}/{}] ", number, count), step.why);
 }
 
 void show_activity(const std::string& activity) {
-  os::print_err(printable(activity) + "...\n");
+  tell("", activity + "...");
 }
 
 report::Colour colour() {
@@ -66,14 +75,13 @@ report::Detail detail(const Arguments& arguments) {
 Exit run(const Strings& words) {
   const Result<Exit> result = dispatch(words);
   if (!os::output_problem().empty()) {
-    os::print_err(fmt::format("gpuready: cannot write its output, which is incomplete: {}\n",
-                              os::output_problem()));
+    tell(kErrorMarker, "cannot write its output, which is incomplete: " + os::output_problem());
     return Exit::bad_input;
   }
   if (result) {
     return *result;
   }
-  os::print_err(fmt::format("gpuready: {}\n", printable(result.error().message)));
+  tell(kErrorMarker, result.error().message);
   if (has(Strings(words.begin(), std::ranges::find(words, "--")), "--json")) {
     os::print_out(json_document({{"error", result.error().message}}));
   }

@@ -29,6 +29,8 @@ Result<Exit> run_undo(const Arguments& arguments);
 // Why nothing may be changed, or "".
 std::string ask_consent(const Arguments& arguments);
 Exit exit_for(const Findings& findings, const Arguments& arguments);
+// On standard error, wrapped under the end of `marker`.
+void tell(const std::string& marker, std::string_view text);
 void show_step(const Step& step, size_t number, size_t count);
 void show_activity(const std::string& activity);
 report::Colour colour();

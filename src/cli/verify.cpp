@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "base/shell.hpp"
 #include "cli/commands.hpp"
 #include "os/files.hpp"
 #include "os/terminal.hpp"
@@ -13,7 +14,7 @@ std::string refusal_to_run(const Strings& risks, const Arguments& arguments) {
   if (arguments.yes || os::can_ask()) {  // otherwise the report lists them
     os::print_err("The script will run up to three times, on your real files.\n");
     for (const std::string& risk : risks) {
-      os::print_err(fmt::format("  - {}\n", printable(risk)));
+      tell("  - ", risk);
     }
   }
   return ask_consent(arguments);
@@ -43,7 +44,7 @@ Result<Exit> run_verify(const Arguments& arguments, const facts::Facts& facts) {
   if (typed.python.empty()) {
     Strings command{"gpuready", "verify", "--python", workflow::CommandOptions().prefix};
     append(command, options.cpu ? Strings{"--cpu"} : Strings());
-    workflow::offer_environment_here(command, verification.findings);
+    workflow::offer_environment_here(ShellLine{shell_command(command)}, verification.findings);
   }
   if (arguments.verbose) {
     for (const auto& line : split(verification.log, '\n')) {

@@ -212,7 +212,7 @@ Finding finding_of(const Candidate& candidate, const Rulebook& book, bool number
   finding.own_cause = rule.cause < kCauseIds.size() ? "" : cause.id;
   for (const auto& line : rule.fix.empty() ? cause.fix : rule.fix) {
     if (const std::string text = filled(line); !text.empty()) {
-      finding.fix.push_back(for_shell(text, candidate.values));
+      finding.fix.push_back(parse_remedy(for_shell(text, candidate.values)));
     }
   }
   return finding;

@@ -5,7 +5,36 @@ namespace {
 
 void read_table(Row& /*row*/, Profile::Layout& /*layout*/) {}
 
-void read_table(Row& /*row*/, Profile::Runtime& /*runtime*/) {}
+void read_table(Row& row, Profile::Runtime& runtime) {
+  using Runtime = Profile::Runtime;
+  const auto choice = [&](const char* key, const Strings& choices) {
+    return std::ranges::find(choices, row.one_of(key, choices)) - choices.begin();
+  };
+  runtime.compiles_all_work = row.flag("compiles_all_work");
+  runtime.kernel_sets_differ = row.flag("kernel_sets_differ");
+  runtime.takes_any_cuda = row.flag("takes_any_cuda");
+  runtime.bundles_cuda = row.flag("bundles_cuda");
+  runtime.finds_pips_tools = row.flag("finds_pips_tools");
+  runtime.lists_gpu_on_old_driver = row.flag("lists_gpu_on_old_driver");
+  runtime.opens_only_cudnn_late = row.flag("opens_only_cudnn_late");
+  runtime.takes_all_memory = row.flag("takes_all_memory");
+  runtime.on_windows =
+      static_cast<Runtime::OnWindows>(choice("on_windows", {"supported", "dropped", "never"}));
+  runtime.tensorrt =
+      static_cast<Runtime::TensorRt>(choice("tensorrt", {"none", "opened", "separate"}));
+  runtime.idle_on_one_gpu = row.texts("idle_on_one_gpu");
+  runtime.starts_without = row.texts("starts_without");
+  runtime.own_libraries = row.text("own_libraries");
+  runtime.own_parts = row.text("own_parts");
+  runtime.when_xla_fails = row.text("when_xla_fails");
+  runtime.least_multiprocessors_variable = row.text("least_multiprocessors_variable");
+  runtime.device_variable = row.text("device_variable");
+  runtime.gpu_devices = row.text("gpu_devices");
+  runtime.least_multiprocessors = row.small_number("least_multiprocessors");
+  if (const std::string text = row.text("without_cuda"); !text.empty()) {
+    runtime.without_cuda = text;
+  }
+}
 
 void read_table(Row& /*row*/, Profile::Naming& /*naming*/) {}
 

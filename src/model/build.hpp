@@ -50,9 +50,9 @@ struct Build {
   [[nodiscard]] std::string name() const { return package->title; }
 
   [[nodiscard]] std::string title() const { return name() + " " + version.str(); }
-  // Those that it was configured for. Some of TensorFlow's are in a minority of its fatbins.
+  // Those that it was configured for.
   [[nodiscard]] std::vector<Target> targets() const {
-    return is_tensorflow() ? kernels.main_targets() : kernels.common_targets();
+    return package->runtime.kernel_sets_differ ? kernels.main_targets() : kernels.common_targets();
   }
   [[nodiscard]] std::string toolkit_ptxas() const {
     return toolkit_path + "/bin/" + platform.program("ptxas");

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "model/cause.hpp"
 #include "model/kernels.hpp"
+#include "model/remedy.hpp"
 
 namespace gpuready {
 
@@ -20,7 +21,7 @@ struct Finding {
   std::string subject;
   std::string summary;
   Strings evidence;
-  Strings fix;
+  Remedies fix;
   std::optional<size_t> gpu;
   bool undecided = false;
   bool likely = false;              // the best reading of a log, which does not prove it

@@ -15,7 +15,35 @@ struct Profile {
   struct Layout {};
 
   // What it does on a GPU, for judging and repairing it.
-  struct Runtime {};
+  struct Runtime {
+    enum class OnWindows : uint8_t { supported, dropped, never };  // its use of the GPU
+    enum class TensorRt : uint8_t {
+      none,
+      opened,
+      separate
+    };  // separate: its users install one apart
+
+    bool compiles_all_work = false;        // at run time, so its own kernels say little
+    bool kernel_sets_differ = false;       // some of its targets are in a minority of its fatbins
+    bool takes_any_cuda = false;           // it opens what the loader finds, and pins no library
+    bool bundles_cuda = false;             // NVIDIA's libraries inside its folder came with it
+    bool finds_pips_tools = false;         // ptxas and libdevice, where pip put them
+    bool lists_gpu_on_old_driver = false;  // and fails on it later
+    bool opens_only_cudnn_late = false;    // all else is loaded before it lists a GPU
+    bool takes_all_memory = false;         // unless the start-up file says otherwise
+    OnWindows on_windows = OnWindows::supported;
+    TensorRt tensorrt = TensorRt::none;
+    Strings idle_on_one_gpu;    // components that it loads, and uses only with several
+    Strings starts_without;     // packages that it needs only for some work
+    std::string own_libraries;  // a pattern for their sonames
+    std::string own_parts;      // a pattern for the other distributions that it comes as
+    std::string without_cuda = "was built without CUDA";  // what a build for the CPU is
+    std::string when_xla_fails;                           // for the releases that train through XLA
+    int least_multiprocessors = 0;  // it ignores a smaller GPU beside a larger one
+    std::string least_multiprocessors_variable;
+    std::string device_variable;  // it keeps to the CPU if this is set,
+    std::string gpu_devices;      // and does not match this pattern
+  };
 
   // How it is asked for.
   struct Naming {};

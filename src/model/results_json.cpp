@@ -9,7 +9,7 @@ namespace gpuready {
 void to_json(Json& json, const Finding& finding) {
   json = {{"cause", finding.cause_id()},  {"severity", name_of(finding.severity)},
           {"subject", finding.subject},   {"summary", finding.summary},
-          {"evidence", finding.evidence}, {"fix", finding.fix}};
+          {"evidence", finding.evidence}, {"fix", lines_of(finding.fix)}};
   if (finding.gpu) {
     json["gpu"] = *finding.gpu;
   }

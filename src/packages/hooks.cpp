@@ -1,5 +1,9 @@
 #include "packages/hooks.hpp"
 
+#include "packages/jax/rules.hpp"
+#include "packages/tensorflow/rules.hpp"
+#include "packages/torch/rules.hpp"
+
 namespace gpuready::packages {
 
 facts::HooksByPackage hooks() {
@@ -10,6 +14,9 @@ facts::HooksByPackage hooks() {
   // Reading an installed copy.
 
   // Judging it.
+  all["jax"].push_back(jax_rules());
+  all["tensorflow"].push_back(tensorflow_rules());
+  all["torch"].push_back(torch_rules());
 
   // Choosing a build.
 

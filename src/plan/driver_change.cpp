@@ -19,7 +19,7 @@ Strings manual_repair(Findings& faults) {
   for (Finding& fault : faults) {
     if (!fault.needs_new_driver) {
       instructions.push_back(fault.summary);
-      append(instructions, fault.fix);
+      append(instructions, lines_of(fault.fix));
     }
     fault.fix.clear();
     fault.severity = Severity::warning;

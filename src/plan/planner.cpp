@@ -22,9 +22,7 @@ Findings as_advice(Findings findings) {
       finding.severity = Severity::warning;
       finding.summary += " It goes unused.";
     }
-    const bool has_command =
-        std::ranges::any_of(finding.fix, [](const auto& line) { return line.starts_with("$ "); });
-    if (has_command && finding.subject != "driver") {
+    if (has_command(finding.fix) && finding.subject != "driver") {
       finding.fix.clear();
     }
     if (finding.subject == "ptxas") {

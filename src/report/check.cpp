@@ -21,9 +21,9 @@ std::string title_of(const Machine& machine, const Judgement& judgement) {
       titles.push_back(environment.build->title());
     }
   }
-  const Environment first = machine.environment.value_or(Environment());
+
   if (titles.empty()) {
-    return judgement.packages.empty() ? framework_title(first.framework) : "This environment";
+    return "This environment";
   }
   return listed(titles);
 }
@@ -162,7 +162,7 @@ void add_files(const Environment& environment, Page& page) {
       page.verbatim("    " + library.path);
     }
   }
-  if (environment.build && environment.build->has_cuda && environment.framework != kTorch) {
+  if (environment.ptxas || !environment.ptxas_searched.empty()) {
     page.row("ptxas", environment.ptxas ? environment.ptxas->path
                                         : "not found in " + join(environment.ptxas_searched, ", "));
     page.row("libdevice", environment.libdevice.empty() ? "not found" : environment.libdevice);

@@ -1,8 +1,8 @@
 #include "report/explanation.hpp"
 
-#include "base/regex.hpp"
 #include "base/shell.hpp"
 #include "explain/rulebook.hpp"
+#include "workflow/follow_up.hpp"
 
 namespace gpuready::report {
 namespace {
@@ -64,7 +64,13 @@ std::string explanation_text(const Findings& findings, const std::string& python
     page.line("A log cannot prove that the GPU works. To judge the environment itself:");
     page.line("$ gpuready check" + (python.empty() ? "" : " --python " + shell_quote(python)));
   }
-  if (python.empty() && matches(page.text(), R"((?m)^ +gpuready (check|fix|verify)$)")) {
+  const auto lacks_python = [](const Finding& finding) {
+    return std::ranges::any_of(finding.fix, [](const Remedy& remedy) {
+      const auto* command = std::get_if<Command>(&remedy);
+      return command != nullptr && workflow::takes_python(*command);
+    });
+  };
+  if (python.empty() && (shown.empty() || std::ranges::any_of(shown, lacks_python))) {
     page.gap();
     page.line("Unless that environment is the active one, add --python and its folder.");
   }

@@ -11,6 +11,13 @@ namespace {
 constexpr size_t kWidth = 80;
 constexpr size_t kLabelWidth = 12;
 
+// Findings with one cause and one fix are one problem to the reader.
+std::string likeness_of(const Finding& finding) {
+  return fmt::format("{} {} {} {} {}", finding.cause_id(), name_of(finding.severity),
+                     finding.undecided, join(finding.machines, ","),
+                     finding.fix.empty() ? finding.summary : join(lines_of(finding.fix), "\n"));
+}
+
 }  // namespace
 
 void Page::headline(Tone tone, std::string_view label, std::string_view text) {
@@ -50,31 +57,52 @@ void Page::gap() {
 }
 
 void Page::findings(const Findings& findings) {
-  constexpr std::array kTones{Tone::bad, Tone::doubtful, Tone::plain};
-  std::set<std::string> shown;  // twin cards have twin findings
-  Strings last_fix;
+  std::vector<std::vector<const Finding*>> groups;
+  std::map<std::string, size_t> places;
+  std::set<std::string> seen;  // twin cards have twin findings
   for (const Finding& finding : findings) {
-    const std::string text =
-        finding.summary + join(finding.evidence, "") + join(finding.machines, "");
-    if (!shown.insert(text).second) {
-      continue;
+    if (seen.insert(finding.summary + join(finding.evidence, "") + join(finding.machines, ""))
+            .second) {
+      const size_t place = places.try_emplace(likeness_of(finding), groups.size()).first->second;
+      groups.resize(std::max(groups.size(), place + 1));
+      groups[place].push_back(&finding);
     }
-    gap();
-    headline(kTones.at(static_cast<size_t>(finding.severity)),
-             finding.undecided ? "unsure" : name_of(finding.severity),
-             fmt::format("{}{} [{}]",
-                         finding.machines.empty() ? "" : "On " + name_list(finding.machines) + ": ",
-                         finding.summary, finding.cause_id()));
-    for (const auto& evidence : finding.evidence) {
-      item("  - ", evidence);
-    }
-    const bool repeats = finding.fix.size() > 2 && finding.fix == last_fix;
-    fix(repeats ? Strings{"The same as above."} : finding.fix);
-    last_fix = finding.fix;
+  }
+  Remedies last_fix;
+  for (const auto& group : groups) {
+    like_findings(group);
+    const Remedies& remedies = group.front()->fix;
+    fix(remedies.size() > 2 && remedies == last_fix ? Remedies{"The same as above."} : remedies);
+    last_fix = remedies;
   }
 }
 
-void Page::fix(const Strings& lines) {
+void Page::like_findings(const std::vector<const Finding*>& group) {
+  constexpr std::array kTones{Tone::bad, Tone::doubtful, Tone::plain};
+  const Finding& first = *group.front();
+  gap();
+  headline(kTones.at(static_cast<size_t>(first.severity)),
+           first.undecided ? "unsure" : name_of(first.severity),
+           fmt::format("{}{} [{}]",
+                       first.machines.empty() ? "" : "On " + name_list(first.machines) + ": ",
+                       first.summary, first.cause_id()));
+  std::set<std::string> earlier{first.summary};
+  for (const Finding* finding : group) {
+    if (!earlier.contains(finding->summary)) {
+      item("  Also: ", finding->summary);
+    }
+    for (const auto& evidence : finding->evidence) {
+      if (!earlier.contains(evidence)) {
+        item("  - ", evidence);
+      }
+    }
+    earlier.insert(finding->summary);
+    earlier.insert(finding->evidence.begin(), finding->evidence.end());
+  }
+}
+
+void Page::fix(const Remedies& remedies) {
+  const Strings lines = lines_of(remedies);
   for (const auto& text : lines) {
     const bool first = &text == lines.data();
     if (first && text.starts_with("$ ")) {

@@ -30,7 +30,8 @@ class Page {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  void fix(const Strings& lines);
+  void like_findings(const std::vector<const Finding*>& group);
+  void fix(const Remedies& remedies);
   void wrap(const std::string& lead, size_t lead_width, size_t indent, std::string_view text);
 
   Colour colour_;

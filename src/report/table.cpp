@@ -11,7 +11,7 @@ std::string remark(const ReleaseRow& row) {
     return "";
   }
   const Finding& finding = *row.finding;
-  const bool own = is_framework_name(finding.subject);
+  const bool own = finding.subject == row.framework;
   const std::map<Cause, std::string> words{
       {Cause::gpu_too_old_for_build,
        own ? "the wheel has no code this old" : "its libraries dropped the GPU"},

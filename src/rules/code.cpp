@@ -3,6 +3,7 @@
 #include "base/shell.hpp"
 #include "facts/tensorflow.hpp"
 #include "rules/advice.hpp"
+#include "rules/package_rules.hpp"
 
 namespace gpuready::rules {
 namespace {
@@ -23,16 +24,15 @@ std::optional<Finding> driver_cannot_compile(const Stack& stack, const Coverage&
   if (needed == nullptr || !driver.cuda.known() || driver.cuda >= needed->version) {
     return std::nullopt;
   }
-  return Finding{
-      .cause = Cause::driver_too_old,
-      .subject = "driver",
-      .summary = fmt::format("The driver must compile some of {}'s kernels for the {}, "
-                             "and {} is too old to read them.",
-                             stack.build.title(), gpu_title(gpu), driver_title(driver)),
-      .evidence = {fmt::format("{} fatbins have only PTX {} for it, which needs CUDA {}",
-                               coverage.jit, coverage.newest_ptx, needed->version)},
-      .fix = install_driver(stack.machine, stack.facts, needed->driver_on(stack.machine.host),
-                            stack.build.package->name)};
+  return Finding{.cause = Cause::driver_too_old,
+                 .subject = "driver",
+                 .summary = fmt::format("The driver must compile some of {}'s kernels for the {}, "
+                                        "and {} is too old to read them.",
+                                        stack.build.title(), gpu_title(gpu), driver_title(driver)),
+                 .evidence = {fmt::format("{} fatbins have only PTX {} for it, which needs CUDA {}",
+                                          coverage.jit, coverage.newest_ptx, needed->version)},
+                 .fix = install_driver(stack.machine, stack.facts,
+                                       needed->driver_on(stack.machine.host), stack.build.package)};
 }
 
 std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code) {
@@ -44,27 +44,15 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
                     .subject = stack.build.package->name,
                     .summary = fmt::format("{} has no code for the {}.", title, gpu_title(gpu)),
                     .evidence = {holds(stack.build)},
-                    .fix = {"$ " + setup_elsewhere(stack.build.package->name)}};
-    if (std::ranges::none_of(
-            stack.facts.releases_of(stack.build.package->name, stack.build.platform),
-            [&](const facts::Release& release) {
-              return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
-                     Code::none;
-            })) {
-      const auto& recipes = stack.facts.building().recipes;
-      const bool buildable = std::ranges::any_of(recipes, [&](const facts::Recipe& recipe) {
-        return recipe.oldest_gpu <= gpu.capability;
-      });
-      finding.fix = buildable
-                        ? Strings{"No wheel has any. This shows whether a source build would:",
-                                  "$ gpuready plan tensorflow --source"}
-                        : Strings{"No TensorFlow has any, and none can be built for it."};
-      if (!stack.build.is_tensorflow()) {
-        finding.fix = {
-            fmt::format("No wheel of {} that gpuready knows has any.", stack.build.name())};
-      }
+                    .fix = {another_build(stack.build.package, stack.facts)}};
+    const auto& releases = stack.facts.releases_of(stack.build.package->name, stack.build.platform);
+    if (!releases.empty() && std::ranges::none_of(releases, [&](const facts::Release& release) {
+          return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
+                 Code::none;
+        })) {
+      finding.fix = stack.build.package.hook<PackageRules>().when_no_wheel_serves(gpu, stack);
     }
-    if (coverage.none * 10 < coverage.total() * 9 && stack.build.is_tensorflow()) {
+    if (coverage.none * 10 < coverage.total() * 9 && stack.runtime().kernel_sets_differ) {
       finding.summary = fmt::format("{} has no code for the {} in {} of its {} sets of kernels.",
                                     title, gpu_title(gpu), coverage.none, coverage.total());
       finding.evidence.emplace_back(
@@ -80,15 +68,15 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
   if (auto finding = driver_cannot_compile(stack, coverage, gpu)) {
     return finding;
   }
-  if (stack.build.package->name == kJax) {
+  if (stack.runtime().compiles_all_work) {
     return Finding{.cause = Cause::gpu_too_new_for_build,
                    .severity = Severity::warning,
-                   .subject = kJax,
+                   .subject = stack.build.package->name,
                    .summary = fmt::format("{} predates the {}, so its compiler may not make code "
                                           "that runs there.",
                                           title, gpu_title(gpu)),
                    .evidence = {holds(stack.build)},
-                   .fix = {"$ " + setup_elsewhere(kJax)},
+                   .fix = {another_build(stack.build.package, stack.facts)},
                    .undecided = true};
   }
   // The generated element-wise kernels are small, and each is compiled only when it is used.
@@ -107,9 +95,8 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
   if (!partly) {
     finding.evidence = {holds(stack.build)};
     if (!stack.environment.variables.contains("CUDA_CACHE_MAXSIZE")) {
-      finding.fix = {
-          "Let the driver keep all that it compiles:",
-          "$ " + set_command("CUDA_CACHE_MAXSIZE", "4294967296", stack.build.platform.shell())};
+      finding.fix = {"Let the driver keep all that it compiles:",
+                     SetVariable{"CUDA_CACHE_MAXSIZE", "4294967296", stack.build.platform}};
     }
   }
   return finding;
@@ -124,16 +111,16 @@ bool is_essential(const Stack& stack, const Library& library) {
   return layout == nullptr || has(layout->essential, facts::stem_of(library.soname));
 }
 
-// PyTorch and JAX load these whether or not the GPU has what they are for.
+// A package may load these whether or not the GPU has what they are for.
 bool is_unused(const Stack& stack, const Library& library) {
   return library.need == Library::Need::for_tensorrt ||
          has(Strings{"cusparseLt", "cufile", "nvshmem", "cupti"}, library.component) ||
-         (library.component == "nccl" && stack.machine.gpus.size() == 1 &&
-          !stack.build.is_tensorflow());
+         (has(stack.runtime().idle_on_one_gpu, library.component) &&
+          stack.machine.gpus.size() == 1);
 }
 
 // The newest package of this library that the build allows and that serves the GPU.
-Strings replacement(const Stack& stack, const Library& library, const Gpu& gpu) {
+Remedies replacement(const Stack& stack, const Library& library, const Gpu& gpu) {
   for (const facts::Package& package : stack.facts.packages) {
     const auto allowed = stack.build.cuda_packages.find(package.name);
     const auto kernels = package.libraries.find(library.soname);
@@ -143,7 +130,7 @@ Strings replacement(const Stack& stack, const Library& library, const Gpu& gpu) 
       return {pip_install(stack.environment, {package.name + "==" + package.version.str()})};
     }
   }
-  return {"$ " + setup_elsewhere(stack.build.package->name)};
+  return {another_build(stack.build.package, stack.facts)};
 }
 
 Finding library_fault(const Stack& stack, const Library& library, const Gpu& gpu, Code code) {
@@ -158,7 +145,7 @@ Finding library_fault(const Stack& stack, const Library& library, const Gpu& gpu
     const Version cuda = stack.build.cuda.series();
     const facts::Toolkit* toolkit = stack.facts.toolkit(cuda);
     const bool whole_toolkit = toolkit != nullptr && toolkit->newest_gpu < gpu.capability &&
-                               finding.fix.front().starts_with("$ gpuready");
+                               first_of<Install>(finding.fix) == nullptr;
     finding.summary = fmt::format(
         "{} predates the {}.{}",
         whole_toolkit

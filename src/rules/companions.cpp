@@ -1,4 +1,4 @@
-// torchvision and torchaudio, each of which is built for one PyTorch.
+// Packages that are built for one release of a framework.
 #include "rules/advice.hpp"
 
 namespace gpuready::rules {
@@ -19,7 +19,7 @@ Finding does_not_load(const Stack& stack, const BrokenCompanion& companion) {
     const auto limit = limits.find(companion.missing_package);
     const std::string spec =
         companion.missing_package + (limit == limits.end() ? "" : limit->second.str());
-    finding.fix = {pip_install(stack.environment, {"--force-reinstall", spec})};
+    finding.fix = {pip_install(stack.environment, {spec}, Install::Mode::restore)};
   } else if (companion.damaged) {
     finding.cause = Cause::library_damaged;
     finding.summary = title + "'s installation is damaged.";
@@ -28,7 +28,7 @@ Finding does_not_load(const Stack& stack, const BrokenCompanion& companion) {
   return finding;
 }
 
-// Its binaries show no fault, but its Python code may use what only its own PyTorch has.
+// Its binaries show no fault, but its Python code may use what only its own release has.
 Finding made_for_another(const Stack& stack, const std::string& name, const VersionRange& range) {
   const bool is_near = std::ranges::any_of(range.clauses(), [&](const auto& clause) {
     return clause.comparison == "==" && clause.version.series() == stack.build.version.series();
@@ -36,8 +36,8 @@ Finding made_for_another(const Stack& stack, const std::string& name, const Vers
   return {.cause = Cause::companion_package_mismatch,
           .severity = Severity::warning,
           .subject = name,
-          .summary = fmt::format("This {} is for torch{}, and may fail with {}.", name, range.str(),
-                                 stack.build.title()),
+          .summary = fmt::format("This {} is for {}{}, and may fail with {}.", name,
+                                 stack.build.package->name, range.str(), stack.build.title()),
           .fix = {setup_here(stack)},
           .undecided = !is_near};
 }

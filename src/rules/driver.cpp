@@ -60,10 +60,10 @@ std::optional<Finding> broken_libcuda(const Machine& machine, const facts::Facts
         .summary = "The NVIDIA driver hangs when it is asked for its GPUs.",
         .fix =
             machine.host.has_kernel_module()
-                ? Strings{"Look for Xid errors, then reboot. A machine with many GPUs may only be "
-                          "slow to start: try --timeout 120.",
-                          "$ sudo dmesg | grep -i -e nvrm -e xid"}
-                : Strings{"Reboot Windows, or try --timeout 120."}};
+                ? Remedies{"Look for Xid errors, then reboot. A machine with many GPUs may only be "
+                           "slow to start: try --timeout 120.",
+                           ShellLine{"sudo dmesg | grep -i -e nvrm -e xid"}}
+                : Remedies{"Reboot Windows, or try --timeout 120."}};
   }
   if (cuda.state == DriverState::crashed || cuda.state == DriverState::unloadable) {
     const bool crashed = cuda.state == DriverState::crashed;
@@ -121,8 +121,8 @@ std::optional<Finding> switched_off(const Machine& machine) {
                   .summary = "The NVIDIA GPU is switched off to save power.",
                   .evidence = machine.host.gpu_switched_off,
                   .fix = {"Switch to hybrid graphics with the tool that set this, then reboot."}};
-  if (contains(join(finding.evidence, " "), "prime-select")) {
-    finding.fix.emplace_back("$ sudo prime-select on-demand");
+  if (contains(join(machine.host.gpu_switched_off, " "), "prime-select")) {
+    finding.fix.emplace_back(ShellLine{"sudo prime-select on-demand"});
   }
   return finding;
 }
@@ -156,7 +156,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
                      : "Secure Boot is on, and probably refuses NVIDIA's kernel module.",
       .fix = {"If this says that a key was rejected, enrol the module's key with mokutil or turn "
               "Secure Boot off, then reboot:",
-              "$ sudo modprobe nvidia"}};
+              ShellLine{"sudo modprobe nvidia"}}};
   if (refused && driver.module_signed == false) {
     findings.push_back(secure_boot);
   }
@@ -165,8 +165,8 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
                         .summary = "The kernel's own driver holds the GPU, so NVIDIA's cannot.",
                         .fix = {"Blacklist it, rebuild the initramfs (update-initramfs -u, or "
                                 "dracut -f), then reboot:",
-                                "$ printf 'blacklist %s\\n' nouveau nova_core nvidiafb | "
-                                "sudo tee /etc/modprobe.d/blacklist-nouveau.conf"}});
+                                ShellLine{"printf 'blacklist %s\\n' nouveau nova_core nvidiafb | "
+                                          "sudo tee /etc/modprobe.d/blacklist-nouveau.conf"}}});
   }
   if (refused && driver.module_signed != false) {
     findings.push_back(secure_boot);
@@ -175,7 +175,7 @@ Findings module_not_loaded(const Machine& machine, const facts::Facts& facts) {
     findings.push_back({.cause = Cause::driver_not_loaded,
                         .summary = "NVIDIA's kernel module is installed but not loaded.",
                         .fix = {"Reboot, or load it and read what the kernel says:",
-                                "$ sudo modprobe nvidia; sudo dmesg | grep -i nvrm"}});
+                                ShellLine{"sudo modprobe nvidia; sudo dmesg | grep -i nvrm"}}});
   }
   return findings;
 }
@@ -205,7 +205,7 @@ Finding libcuda_fails(const Machine& machine) {
         .summary = "The driver is in a bad state, as often after a suspend.",
         .fix = as_administrator(
             machine.host, {"Stop every program that uses the GPU and reload the module, or reboot:",
-                           "$ sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm"})};
+                           ShellLine{"sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm"}})};
   }
   return {.cause = Cause::driver_init_failed,
           .summary = "The NVIDIA driver does not start any GPU, and does not say why.",

@@ -70,7 +70,7 @@ void judge_driver_fit(const Machine& machine, const facts::Facts& facts, Finding
             "the newer card needs NVIDIA's open kernel module, which this one cannot use"};
       }
       finding->fix = finding->needs_new_driver ? install_driver(machine, facts)
-                                               : Strings{
+                                               : Remedies{
                                                      "No driver serves both this card and the "
                                                      "newer one, so use it in another machine."};
       finding->gpu = index;

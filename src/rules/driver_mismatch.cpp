@@ -13,7 +13,7 @@ bool is_newer_than_module(const Driver& driver) {
 }
 
 // Empty unless LD_LIBRARY_PATH is what leads to libcuda.
-Strings take_off_library_path(const Machine& machine) {
+Remedies take_off_library_path(const Machine& machine) {
   const std::string& path = machine.driver.libcuda.path;
   const auto setting = machine.variables.find("LD_LIBRARY_PATH");
   const bool leads_there =
@@ -21,7 +21,8 @@ Strings take_off_library_path(const Machine& machine) {
       std::ranges::any_of(split(setting->second, ':'), [&](const std::string& folder) {
         return normal_path(folder) == parent_path(path);
       });
-  return leads_there ? unshadow({.variables = machine.variables}, path, setting->first) : Strings();
+  return leads_there ? unshadow({.variables = machine.variables}, path, setting->first)
+                     : Remedies();
 }
 
 Finding compat_hides_driver(const Machine& machine) {
@@ -38,7 +39,7 @@ Finding compat_hides_driver(const Machine& machine) {
                              : "Remove the cuda-compat package, and run ldconfig."};
   }
   if (is_newer_than_module(machine.driver)) {
-    finding.fix.push_back(
+    finding.fix.emplace_back(
         fmt::format("If a program then wants a newer CUDA, update the {}driver to {} or later.",
                     contained ? "host's " : "", machine.driver.libcuda.version.major()));
   }

@@ -28,7 +28,7 @@ enum Status : uint16_t {
   kLastOfMps = 810,
 };
 
-Strings restore_driver_library(const Machine& machine) {
+Remedies restore_driver_library(const Machine& machine) {
   if (is_in_compat_folder(machine.driver.libcuda)) {
     return {
         "libcuda comes from cuda-compat, and needs the other libraries of that package. Put "
@@ -46,15 +46,15 @@ Strings restore_driver_library(const Machine& machine) {
       machine.host,
       {"Install the driver's package that holds it, at the driver's version, and run ldconfig. "
        "This shows the copies that the loader knows:",
-       "$ /sbin/ldconfig -p | grep -e libcuda.so -e libnvidia-ptxjit"});
+       ShellLine{"/sbin/ldconfig -p | grep -e libcuda.so -e libnvidia-ptxjit"}});
 }
 
 Finding lacks_memory(Stage stage, const Host& host) {
   if (stage == Stage::start) {
-    Strings fix{"Free some of the machine's memory, or raise the job's or container's limit."};
+    Remedies fix{"Free some of the machine's memory, or raise the job's or container's limit."};
     if (!host.is_windows()) {
       append(fix, {"CUDA also reserves much address space, so this should say unlimited:",
-                   "$ ulimit -v"});
+                   ShellLine{"ulimit -v"}});
     }
     return {.cause = Cause::driver_blocked,
             .summary = "CUDA cannot get the memory that it needs to start.",
@@ -66,7 +66,7 @@ Finding lacks_memory(Stage stage, const Host& host) {
               "hold its memory.",
           .fix = {"Wait for them or stop them, or choose another GPU with CUDA_VISIBLE_DEVICES. "
                   "This lists them:",
-                  "$ nvidia-smi"},
+                  ShellLine{"nvidia-smi"}},
           .likely = true};
 }
 
@@ -83,7 +83,7 @@ std::optional<Finding> refused_by_system(const Host& host) {
 
 }  // namespace
 
-Strings as_administrator(const Host& host, Strings fix) {
+Remedies as_administrator(const Host& host, Remedies fix) {
   if (!host.job.empty()) {
     fix.insert(fix.begin(), "This is for the cluster's administrators; tell them the node's name.");
   } else if (!host.container.empty()) {
@@ -92,12 +92,12 @@ Strings as_administrator(const Host& host, Strings fix) {
   return fix;
 }
 
-Strings read_kernel_log(const Host& host) {
+Remedies read_kernel_log(const Host& host) {
   if (!host.has_kernel_module()) {
     return {"Restart Windows. If it stays, install NVIDIA's driver for Windows again."};
   }
-  return as_administrator(
-      host, {"The kernel's log usually says why:", "$ sudo dmesg | grep -i -e nvrm -e xid"});
+  return as_administrator(host, {"The kernel's log usually says why:",
+                                 ShellLine{"sudo dmesg | grep -i -e nvrm -e xid"}});
 }
 
 std::optional<Finding> finding_for_status(int status, Stage stage, const Machine& machine) {
@@ -110,7 +110,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
             "not take this program.",
         .fix = {"Its server may be down, full, or another user's. Wait for its other clients, or "
                 "ask whoever runs nvidia-cuda-mps-control. If you did not mean to use it:",
-                "$ " + unset_command("CUDA_MPS_PIPE_DIRECTORY", Shell::posix)}};
+                SetVariable{"CUDA_MPS_PIPE_DIRECTORY", {}, kLinux}}};
   }
   switch (status) {
     case kOutOfMemory:
@@ -126,14 +126,14 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
                            "exclusive mode, or its compute mode is Prohibited.",
           .fix = {"Wait for that process, or choose another GPU with CUDA_VISIBLE_DEVICES. This "
                   "shows the processes and the mode:",
-                  "$ nvidia-smi"},
+                  ShellLine{"nvidia-smi"}},
           .likely = true};
     case kNotLicensed:
       return Finding{.cause = Cause::vgpu_unlicensed,
                      .summary = "This virtual GPU has no licence, so it runs no CUDA.",
                      .fix = {"Whoever provides the virtual machine must license it. This shows "
                              "its License Status:",
-                             "$ nvidia-smi -q"}};
+                             ShellLine{"nvidia-smi -q"}}};
     case kEccUncorrectable:
     case kNvlinkUncorrectable:
     case kContained:
@@ -142,7 +142,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
           .summary = "The GPU reports an error in its memory or links that it cannot correct.",
           .fix = as_administrator(host, {"Reset the GPU or reboot. If it comes back, the card "
                                          "needs service. This counts the errors:",
-                                         "$ nvidia-smi -q -d ECC"})};
+                                         ShellLine{"nvidia-smi -q -d ECC"}})};
     case kJitCompilerNotFound:
       return Finding{.cause = Cause::library_missing,
                      .subject = "PTX JIT compiler",
@@ -171,7 +171,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
                      .summary = "The GPUs wait for NVIDIA's Fabric Manager, which is not running.",
                      .fix = as_administrator(
                          host, {"Install nvidia-fabricmanager at the driver's exact version, then:",
-                                "$ sudo systemctl enable --now nvidia-fabricmanager"})};
+                                ShellLine{"sudo systemctl enable --now nvidia-fabricmanager"}})};
     case kDriverMismatch:
     case kCompatNotSupported:
       return host.has_kernel_module() ? std::optional(parts_differ(status, machine)) : std::nullopt;
@@ -184,8 +184,8 @@ Finding jit_switched_off(const Host& host) {
   return {.cause = Cause::jit_disabled,
           .subject = "CUDA_DISABLE_PTX_JIT",
           .summary = "A setting forbids the driver to compile PTX, which these kernels need.",
-          .fix = {"$ " + unset_command("CUDA_DISABLE_PTX_JIT", host.platform().shell()),
-                  "$ " + unset_command("CUDA_DISABLE_JIT", host.platform().shell())}};
+          .fix = {SetVariable{"CUDA_DISABLE_PTX_JIT", {}, host.platform()},
+                  SetVariable{"CUDA_DISABLE_JIT", {}, host.platform()}}};
 }
 
 }  // namespace gpuready::rules

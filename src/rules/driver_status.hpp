@@ -23,7 +23,7 @@ std::optional<Finding> finding_for_status(int status, Stage stage, const Machine
 Finding jit_switched_off(const Host& host);
 
 // Says first who can follow this advice, and where, if that is not the user here.
-Strings as_administrator(const Host& host, Strings fix);
-Strings read_kernel_log(const Host& host);
+Remedies as_administrator(const Host& host, Remedies fix);
+Remedies read_kernel_log(const Host& host);
 
 }  // namespace gpuready::rules

@@ -31,7 +31,7 @@ bool has_no_instance(const MigCard& card) {
 }
 
 Finding idle_card(const MigCard& card, const Host& host) {
-  const std::string command = "$ sudo nvidia-smi -i " + shell_quote(card.uuid, Shell::posix);
+  const std::string command = "sudo nvidia-smi -i " + shell_quote(card.uuid, Shell::posix);
   Finding finding{
       .cause = Cause::mig_has_no_instance,
       .subject = "MIG",
@@ -39,7 +39,7 @@ Finding idle_card(const MigCard& card, const Host& host) {
           fmt::format("The {} is in MIG mode, and shows no instance for CUDA to use.", card.name),
       .fix = as_administrator(host, {"If `nvidia-smi -L` lists no instance, create one with "
                                      "`nvidia-smi mig`, or use the whole card again:",
-                                     command + " -mig 0"})};
+                                     ShellLine{command + " -mig 0"}})};
   if (!host.container.empty()) {
     finding.fix.emplace_back(
         "If it lists one there, start the container with that instance's UUID as its GPU.");
@@ -133,10 +133,11 @@ void judge_idle_mig_cards(const Machine& machine, Findings& findings) {
 std::optional<Finding> unusable_device_nodes(const Machine& machine) {
   const Driver& driver = machine.driver;
   if (driver.module_version.known() && !driver.missing_device_nodes.empty()) {
-    return Finding{.cause = Cause::device_nodes_missing,
-                   .summary = "The driver is loaded, but these are missing: " +
-                              join(driver.missing_device_nodes, ", ") + ".",
-                   .fix = as_administrator(machine.host, {"$ sudo nvidia-modprobe -u -c 0"})};
+    return Finding{
+        .cause = Cause::device_nodes_missing,
+        .summary = "The driver is loaded, but these are missing: " +
+                   join(driver.missing_device_nodes, ", ") + ".",
+        .fix = as_administrator(machine.host, {ShellLine{"sudo nvidia-modprobe -u -c 0"}})};
   }
   if (!every_card_is_forbidden(machine) &&
       std::ranges::all_of(driver.forbidden_device_nodes, is_a_cards_node)) {
@@ -148,7 +149,7 @@ std::optional<Finding> unusable_device_nodes(const Machine& machine) {
       .fix = {"If this shows crw-rw-rw-, a scheduler, a container or a service's settings withhold "
               "them, so ask that for the GPU. Otherwise join the group that owns them, and log in "
               "again:",
-              "$ ls -l /dev/nvidia*"}};
+              ShellLine{"ls -l /dev/nvidia*"}}};
 }
 
 Finding why_all_are_hidden(const Machine& machine, const std::string& setting) {
@@ -156,7 +157,7 @@ Finding why_all_are_hidden(const Machine& machine, const std::string& setting) {
   const DeviceChoice choice = read_device_choice(machine, setting);
   Finding finding{.cause = Cause::wrong_device_selected,
                   .summary = "CUDA_VISIBLE_DEVICES hides every GPU.",
-                  .fix = {"$ " + unset_command(kVisibleDevices, host.platform().shell())}};
+                  .fix = {SetVariable{kVisibleDevices, {}, host.platform()}}};
   // In a job, the GPUs that it hides may be other people's.
   if (!host.job.empty() && (setting.empty() || setting == "NoDevFiles")) {
     finding = job_has_none(host);
@@ -168,7 +169,7 @@ Finding why_all_are_hidden(const Machine& machine, const std::string& setting) {
     }
     if (const std::string once = join(entries, ",");
         !read_device_choice(machine, once).gpus.empty()) {
-      finding.fix = {"$ " + set_command(kVisibleDevices, once, host.platform().shell())};
+      finding.fix = {SetVariable{kVisibleDevices, once, host.platform()}};
     }
   } else if (!host.job.empty()) {
     finding.fix = {"The scheduler sets it for a job. Take out whatever changes it after that."};

@@ -17,12 +17,13 @@ std::vector<size_t> visible_in(const Machine& machine, const Environment& enviro
 }
 
 // Then the build itself has to go, and its tools no longer matter.
-bool all_gpus_unsuited(const Machine& machine, const Findings& findings) {
+bool all_gpus_unsuited(const Stack& stack, const Findings& findings) {
+  const Machine& machine = stack.machine;
   return !machine.gpus.empty() &&
-         std::ssize(machine.gpus) == std::ranges::count_if(findings, [](const Finding& f) {
-           return f.severity == Severity::error &&
-                  (f.cause == Cause::gpu_too_new_for_build ||
-                   (f.cause == Cause::gpu_too_old_for_build && is_framework_name(f.subject)));
+         std::ssize(machine.gpus) == std::ranges::count_if(findings, [&](const Finding& f) {
+           return f.severity == Severity::error && (f.cause == Cause::gpu_too_new_for_build ||
+                                                    (f.cause == Cause::gpu_too_old_for_build &&
+                                                     f.subject == stack.build.package->name));
          });
 }
 
@@ -72,7 +73,7 @@ Findings judge_machine(const Machine& machine, const facts::Facts& facts) {
 Judgement judge_without_gpu(const Host& host, const Environment& environment,
                             const facts::Facts& facts) {
   Judgement judgement;
-  judge_import(environment, judgement.findings);
+  judge_import(environment, facts, judgement.findings);
   if (environment.build) {
     const Machine machine{.host = host};
     const Stack stack{machine, environment, *environment.build, facts,
@@ -94,7 +95,7 @@ Judgement judge(const Machine& machine, const Environment& environment, const fa
   Judgement judgement;
   Findings& findings = judgement.findings;
   findings = judge_machine(machine, facts);
-  judge_import(environment, findings);
+  judge_import(environment, facts, findings);
   const std::vector<size_t> visible = visible_in(machine, environment);
   for (size_t index = 0; index < machine.gpus.size(); ++index) {
     const Gpu& gpu = machine.gpus[index];
@@ -117,7 +118,7 @@ Judgement judge(const Machine& machine, const Environment& environment, const fa
       judge_visibility(stack, visible, findings);
       judge_library_versions(stack, findings);
       judge_each_gpu(stack, judgement);
-      if (!all_gpus_unsuited(machine, findings)) {
+      if (!all_gpus_unsuited(stack, findings)) {
         judge_xla_tools(stack, findings);
         judge_tensorrt(stack, findings);
       }

@@ -36,14 +36,14 @@ bool has_sound_build(const KnownFault& fault, const Stack& stack, const Gpu& gpu
       });
 }
 
-Strings way_out(const KnownFault& fault, const Stack& stack, const Gpu& gpu) {
+Remedies way_out(const KnownFault& fault, const Stack& stack, const Gpu& gpu) {
   const Build& build = stack.build;
   if (has_sound_build(fault, stack, gpu)) {
     return {"Another build of this release does not have the fault:",
-            "$ " + setup_elsewhere(fmt::format("{}=={}", build.package->name,
-                                               without_label(build.version.str())))};
+            setup_elsewhere(
+                fmt::format("{}=={}", build.package->name, without_label(build.version.str())))};
   }
-  return {"$ " + setup_elsewhere(build.package->name)};
+  return {another_build(build.package, stack.facts)};
 }
 
 std::optional<Finding> finding_of(const KnownFault& fault, const Stack& stack, const Gpu& gpu) {
@@ -59,16 +59,16 @@ std::optional<Finding> finding_of(const KnownFault& fault, const Stack& stack, c
                   .summary = fmt::format("{} has a known fault on the {}. {}", build.title(),
                                          gpu_title(gpu), fault.effect)};
   if (fault.last_seen.known() &&
-      (build.version > fault.last_seen || build.distribution.starts_with("tf-nightly"))) {
+      (build.version > fault.last_seen || contains(build.distribution, "-nightly"))) {
     finding.severity = Severity::warning;
     finding.summary = fmt::format("{} {} has a fault on the {}, which this release may share. {}",
                                   build.name(), fault.last_seen, gpu_title(gpu), fault.effect);
     finding.fix = {"`gpuready verify` shows whether it does."};
     return finding;
   }
-  // TensorFlow takes a later CUDA's libraries, where PyTorch pins its own.
-  finding.fix = library != nullptr && build.is_tensorflow() && !build.self_built
-                    ? Strings{setup_here(stack)}
+  // One that pins its libraries cannot take a later CUDA's.
+  finding.fix = library != nullptr && stack.runtime().takes_any_cuda && !build.self_built
+                    ? Remedies{setup_here(stack)}
                     : way_out(fault, stack, gpu);
   return library != nullptr ? about_library(stack, *library, std::move(finding)) : finding;
 }

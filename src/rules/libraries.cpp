@@ -11,7 +11,7 @@ using State = Library::State;
 
 std::string consequence(const Stack& stack, const Library& library) {
   if (library.need == Need::to_compute) {
-    return library.component == "cudnn" || stack.build.is_tensorflow()
+    return library.component == "cudnn" || stack.runtime().opens_only_cudnn_late
                ? "convolutions and other cuDNN operations will fail"
                : "some operations will fail";
   }
@@ -53,13 +53,13 @@ Finding missing(const Stack& stack, const Library& library) {
   for (const auto& path : library.other_sonames) {
     finding.evidence.push_back("another version, which cannot stand in for it: " + path);
   }
-  finding.fix =
-      own_copy(stack, library) != nullptr ? Strings{setup_here(stack)} : reinstall(stack, library);
+  finding.fix = {own_copy(stack, library) != nullptr ? setup_here(stack)
+                                                     : reinstall(stack, library)};
   return finding;
 }
 
 Finding unusable(const Stack& stack, const Library& library) {
-  Finding finding{.evidence = {library.problem}, .fix = reinstall(stack, library)};
+  Finding finding{.evidence = {library.problem}, .fix = {reinstall(stack, library)}};
   if (library.state == State::damaged) {
     finding.cause = Cause::library_damaged;
     finding.summary =
@@ -126,7 +126,7 @@ void judge_framework_files(const Stack& stack, Findings& findings) {
                       .summary = fmt::format("{}'s installation is damaged, in {} of its modules.",
                                              stack.build.name(), files.size()),
                       .evidence = {first.path + ": " + first.problem},
-                      .fix = reinstall_framework(stack),
+                      .fix = {reinstall_package(stack)},
                       .undecided = only_missing,
                       .may_break_import = true});
 }

@@ -23,17 +23,34 @@ Finding driver_too_old(const Stack& stack, const std::string& what, const Versio
           .subject = "driver",
           .summary = fmt::format("{} is built on CUDA {}, which {} is too old for.", what,
                                  cuda.series(), driver_title(stack.machine.driver)),
-          .fix = install_driver(stack.machine, stack.facts, needed, stack.build.package->name),
-          .keeps_gpu_unlisted = !stack.build.is_tensorflow()};
+          .fix = install_driver(stack.machine, stack.facts, needed, stack.build.package),
+          .keeps_gpu_unlisted = !stack.runtime().lists_gpu_on_old_driver};
+}
+
+// Of any release, with code for every GPU. Changing the build is far less work than the driver.
+bool has_variant_for_driver(const Stack& stack) {
+  const auto suits = [&](const facts::Release& release) {
+    const Build& other = release.build;
+    return !other.variant.empty() && driver_runs(stack.machine.driver, other.cuda) &&
+           std::ranges::all_of(stack.machine.gpus, [&](const Gpu& gpu) {
+             return other.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;
+           });
+  };
+  return !stack.runtime().takes_any_cuda &&
+         std::ranges::any_of(
+             stack.facts.releases_of(stack.build.package->name, stack.build.platform), suits);
 }
 
 void judge_cudart(const Stack& stack, Findings& findings) {
   const Build& build = stack.build;
   if (!driver_runs(stack.machine.driver, build.cuda)) {
     findings.push_back(driver_too_old(stack, build.title(), build.cuda));
-    if (Strings& fix = findings.back().fix; !build.is_tensorflow() && !fix.empty()) {
-      fix.insert(fix.begin(), {"This changes to a build that the driver runs:", fix_here(stack),
-                               "Or change the driver."});
+    if (has_variant_for_driver(stack)) {
+      findings.back().fix = {
+          "This changes to a build that the driver runs:",
+          fix_here(stack, Command::Goal::change_build),
+          fmt::format("To keep this build instead, you need driver {} or later.",
+                      stack.facts.driver_for_cuda(build.cuda, stack.machine.host).major())};
     }
   }
   const Library* cudart = loaded(stack, "cudart");
@@ -88,7 +105,7 @@ std::optional<Finding> cudnn_fault(const Stack& stack, const Library& cudnn) {
         fmt::format("This cuDNN is the one for CUDA {}, and {} uses CUDA {}.{}", cuda.major(),
                     build.title(), build.cuda.major(), runs ? "" : " The driver cannot run it.");
     finding.severity = runs ? Severity::warning : Severity::error;
-    finding.fix = reinstall(stack, {.soname = cudnn.soname, .component = "cudnn"});
+    finding.fix = {reinstall(stack, {.soname = cudnn.soname, .component = "cudnn"})};
     return finding;
   }
   return std::nullopt;
@@ -100,7 +117,7 @@ void judge_cudnn(const Stack& stack, Findings& findings) {
   const bool incomplete = std::ranges::any_of(stack.environment.libraries, [](const Library& part) {
     return part.component == "cudnn" && part.state != Library::State::loaded;
   });
-  // One that came inside PyTorch's own folder is the right one, whether or not it says so.
+  // One that came inside the package's own folder is the right one, whether or not it says so.
   if (cudnn == nullptr || incomplete ||
       is_inside(cudnn->path, stack.environment.framework_path + "/lib")) {
     return;
@@ -118,7 +135,7 @@ void judge_cudnn(const Stack& stack, Findings& findings) {
            .summary =
                fmt::format("cuDNN {} will load a part of cuDNN {}.", cudnn->version, part.version),
            .evidence = {library_origin(*cudnn)},
-           .fix = reinstall(stack, {.soname = cudnn->soname, .component = "cudnn"})}));
+           .fix = {reinstall(stack, {.soname = cudnn->soname, .component = "cudnn"})}}));
       return;
     }
   }

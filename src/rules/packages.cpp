@@ -4,6 +4,7 @@
 #include "base/shell.hpp"
 #include "facts/dependencies.hpp"
 #include "rules/advice.hpp"
+#include "rules/package_rules.hpp"
 #include "rules/windows.hpp"
 
 namespace gpuready::rules {
@@ -55,8 +56,8 @@ void judge_companion(const Stack& stack, const std::string& package, Cause cause
                                   stack.build.title(), package, version, package, works.str());
     // A NumPy that is too old, yet that no package objects to, can import and crash later.
     finding.keeps_gpu_unlisted = package != "numpy" || !finding.evidence.empty() || too_new;
-    // PyTorch starts without NumPy, and fails only when it meets an array.
-    if (stack.build.package->name == kTorch) {
+
+    if (has(stack.runtime().starts_without, package)) {
       finding.keeps_gpu_unlisted = finding.may_break_import = false;
     }
   } else if (!works.allows(version) || !finding.evidence.empty()) {
@@ -72,7 +73,7 @@ void judge_companion(const Stack& stack, const std::string& package, Cause cause
   findings.push_back(std::move(finding));
 }
 
-// Beyond these limits TensorFlow still trains, and only some feature fails.
+// Beyond these limits the framework still trains, and only some feature fails.
 void note_lesser_companions(const Stack& stack, Findings& findings) {
   for (const auto& [package, works] : stack.behaviour.works_with) {
     const auto installed = stack.environment.packages.find(package);
@@ -104,8 +105,8 @@ void judge_platform(const Stack& stack, Findings& findings) {
                                 python.path, python.version.series()),
          .evidence = path.empty() ? Strings() : Strings{"it is imported from " + path},
          .fix = {stack.environment.variables.contains("PYTHONPATH")
-                     ? "$ " + unset_command("PYTHONPATH", build.platform.shell())
-                     : "$ " + setup_elsewhere(build.package->name)},
+                     ? SetVariable{"PYTHONPATH", {}, build.platform}
+                     : another_build(build.package, stack.facts)},
          .keeps_gpu_unlisted = true});
   }
   if (const Version& glibc = stack.machine.host.glibc; glibc.known() && glibc < build.glibc) {
@@ -113,7 +114,7 @@ void judge_platform(const Stack& stack, Findings& findings) {
                         .subject = "glibc",
                         .summary = fmt::format("{} needs glibc {}, and this system has {}.",
                                                build.title(), build.glibc, glibc),
-                        .fix = {"$ " + setup_elsewhere(build.package->name)},
+                        .fix = {another_build(build.package, stack.facts)},
                         .keeps_gpu_unlisted = true});
   }
 }
@@ -123,7 +124,7 @@ void judge_imports(const Stack& stack, Findings& findings) {
   if (missing.empty()) {
     return;
   }
-  Strings arguments{"--force-reinstall"};
+  Strings requirements;
   for (const auto& package : missing) {
     const auto range = stack.build.requirements.find(package);
     VersionRange wanted = range == stack.build.requirements.end() ? VersionRange() : range->second;
@@ -131,14 +132,14 @@ void judge_imports(const Stack& stack, Findings& findings) {
         measured != stack.behaviour.works_with.end()) {
       wanted.narrow(measured->second);
     }
-    arguments.push_back(package + wanted.str());
+    requirements.push_back(package + wanted.str());
   }
   findings.push_back(
       {.cause = Cause::package_missing,
        .subject = missing.front(),
        .summary = fmt::format("{} cannot work without {}, which Python does not find.",
                               stack.build.title(), join(missing, ", ")),
-       .fix = {pip_install(stack.environment, arguments)},
+       .fix = {pip_install(stack.environment, requirements, Install::Mode::restore)},
        .may_break_import = true});
 }
 
@@ -153,16 +154,64 @@ void judge_processor(const Stack& stack, Findings& findings) {
                                   "dies with \"Illegal instruction\".",
                                   stack.build.title(), feature),
            .evidence = {"the CPU offers: " + join(host.cpu_features, " ")},
-           .fix = {"In a virtual machine, set the CPU type to \"host\". Otherwise TensorFlow must "
-                   "be built from source for this CPU."},
+           .fix = {fmt::format("In a virtual machine, set the CPU type to \"host\". Otherwise {} "
+                               "must be built from source for this CPU.",
+                               stack.build.name())},
            .keeps_gpu_unlisted = true});
     }
   }
 }
 
+Finding unreadable(const Environment& environment, const GpuPackage& sought,
+                   const facts::Facts& facts) {
+  const bool runs = environment.python.version.known();
+  Finding finding{
+      .cause = runs ? Cause::framework_unreadable : Cause::python_failed,
+      .severity = Severity::warning,
+      .subject = runs ? environment.framework_path : environment.python.path,
+      .summary = runs ? sought->title + "'s files are incomplete, so it cannot be judged."
+                      : "This Python does not run, so nothing in it can be judged.",
+      .evidence = {environment.problem},
+      .fix = {"Reinstall it, or make a new environment:"},
+      .undecided = true};
+  append(finding.fix, sought ? Remedies{another_build(sought, facts)}
+                             : setup_any(facts, {"--prefix", "new-env"}));
+  return finding;
+}
+
+// `sought` is no package if any would have done.
+Finding not_installed(const std::string& python, const GpuPackage& sought,
+                      const facts::Facts& facts) {
+  Strings titles;
+  for (const GpuPackage& package : facts.gpu_packages) {
+    titles.push_back(package->title);
+  }
+  Finding finding{
+      .cause = Cause::framework_missing,
+      .subject = sought ? sought->name : "framework",
+      .summary = sought ? fmt::format("{} is not installed for {}.", sought->title, python)
+                        : fmt::format("None of {} is installed for {}.", listed(titles), python),
+      .fix = {sought ? "Name another environment with --python, or make one:"
+                     : "Name another environment with --python, or make one with the framework "
+                       "that you use:"},
+      .keeps_gpu_unlisted = true};
+  if (python.empty()) {
+    finding.summary = "No Python was found.";
+  }
+  Remedies commands = setup_any(facts);
+  std::erase_if(commands, [&](const Remedy& it) {
+    return sought && !has(std::get<Command>(it).arguments, sought->name);
+  });
+  append(finding.fix, commands);
+  if (commands.empty()) {
+    finding.fix = {"Name another environment with --python, or install it."};
+  }
+  return finding;
+}
+
 }  // namespace
 
-void judge_import(const Environment& environment, Findings& findings) {
+void judge_import(const Environment& environment, const facts::Facts& facts, Findings& findings) {
   const std::string& shadow = environment.shadowing_path;
   if (!shadow.empty()) {
     findings.push_back(
@@ -176,33 +225,11 @@ void judge_import(const Environment& environment, Findings& findings) {
                                    parent_path(shadow))},
          .keeps_gpu_unlisted = true});
   }
+  const GpuPackage sought = facts.gpu_package(environment.framework);
   if (!environment.problem.empty()) {
-    const bool runs = environment.python.version.known();
-    findings.push_back(
-        {.cause = runs ? Cause::framework_unreadable : Cause::python_failed,
-         .severity = Severity::warning,
-         .subject = runs ? environment.framework_path : environment.python.path,
-         .summary = runs ? framework_title(environment.framework) +
-                               "'s files are incomplete, so it cannot be judged."
-                         : "This Python does not run, so nothing in it can be judged.",
-         .evidence = {environment.problem},
-         .fix = {"Reinstall it, or make a new environment:",
-                 "$ " + setup_elsewhere(environment.framework)},
-         .undecided = true});
+    findings.push_back(unreadable(environment, sought, facts));
   } else if (!environment.build) {
-    const std::string& python = environment.python.path;
-    const std::string name = environment.framework.empty() ? kTensorFlow : environment.framework;
-    findings.push_back(
-        {.cause = Cause::framework_missing,
-         .subject = name,
-         .summary =
-             python.empty()
-                 ? "No Python was found."
-                 : fmt::format("{} is not installed for {}{}.", framework_title(name), python,
-                               environment.framework.empty() ? ", nor is PyTorch or JAX" : ""),
-         .fix = {"Name another environment with --python, or make one:",
-                 "$ gpuready setup " + name},
-         .keeps_gpu_unlisted = true});
+    findings.push_back(not_installed(environment.python.path, sought, facts));
   }
 }
 
@@ -218,26 +245,22 @@ void judge_packages(const Stack& stack, Findings& findings) {
     }
   }
   note_lesser_companions(stack, findings);
-  judge_framework_parts(stack, findings);
+  stack.build.package.hook<PackageRules>().judge_parts(stack, findings);
   if (stack.build.has_cuda || stack.machine.gpus.empty()) {
     return;
   }
   if (auto finding = native_windows_unsupported(stack)) {
     findings.push_back(std::move(*finding));
   } else {
-    findings.push_back(
-        {.cause = Cause::cpu_only_build,
-         .subject = stack.build.distribution,
-         .summary =
-             fmt::format(fmt::runtime(stack.build.package->name == kJax
-                                          ? "This {} has no CUDA plugin, and can use no GPU."
-                                          : "This {} was built without CUDA, and can use no GPU."),
-                         stack.build.title()),
-         .evidence = stack.build.is_tensorflow()
-                         ? Strings{"it was installed as " + stack.build.distribution}
-                         : Strings(),
-         .fix = {setup_here(stack)},
-         .keeps_gpu_unlisted = true});
+    findings.push_back({.cause = Cause::cpu_only_build,
+                        .subject = stack.build.distribution,
+                        .summary = fmt::format("This {} {}, and can use no GPU.",
+                                               stack.build.title(), stack.runtime().without_cuda),
+                        .evidence = stack.build.distribution != stack.build.package->name
+                                        ? Strings{"it was installed as " + stack.build.distribution}
+                                        : Strings(),
+                        .fix = {setup_here(stack)},
+                        .keeps_gpu_unlisted = true});
   }
 }
 

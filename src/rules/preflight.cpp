@@ -44,7 +44,8 @@ void judge_programs(const Site& site, const Workshop& workshop, Findings& findin
         {.cause = Cause::build_tool_missing,
          .subject = file,
          .summary = fmt::format("This release's build needs {}, and looks nowhere else.", file),
-         .fix = {"Install it. On Debian and Ubuntu:", "$ sudo apt install " + package_of(file)}});
+         .fix = {"Install it. On Debian and Ubuntu:",
+                 ShellLine{"sudo apt install " + package_of(file)}}});
   }
   if (!site.compiler_cache.empty()) {
     findings.push_back(

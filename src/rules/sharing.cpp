@@ -20,12 +20,12 @@ void judge_package(const Stack& stack, const SharedPackage& present, Findings& f
   const bool is_cudnn = present.component == "cudnn";
   const std::string summary = fmt::format(
       "{}{} {} has replaced the {} that {} asks for, {}{}.",
-      present.brought_by.empty() ? "" : framework_title(present.brought_by) + "'s ", present.name,
-      present.version, is_cudnn ? "cuDNN" : "NCCL", build.title(), name, range.str());
-  const Strings fix = present.brought_by.empty()
-                          ? Strings{setup_here(stack)}
-                          : Strings{"This finds releases that can share one:",
-                                    setup_together(stack, present.brought_by)};
+      present.brought_by.empty() ? "" : stack.facts.gpu_package(present.brought_by)->title + "'s ",
+      present.name, present.version, is_cudnn ? "cuDNN" : "NCCL", build.title(), name, range.str());
+  const Remedies fix = present.brought_by.empty()
+                           ? Remedies{setup_here(stack)}
+                           : Remedies{"This finds releases that can share one:",
+                                      setup_together(stack, present.brought_by)};
   for (Finding& finding : findings) {
     if (finding.severity != Severity::note && finding.cause != Cause::library_shadowed &&
         facts::component_of(finding.subject) == present.component) {
@@ -41,7 +41,7 @@ void judge_package(const Stack& stack, const SharedPackage& present, Findings& f
                       .severity = harms ? Severity::warning : Severity::note,
                       .subject = present.name,
                       .summary = harms ? summary : summary + " That should do no harm here.",
-                      .fix = harms ? fix : Strings()});
+                      .fix = harms ? fix : Remedies()});
 }
 
 }  // namespace

@@ -11,12 +11,14 @@ struct Stack {
   const Build& build;
   const facts::Facts& facts;
   facts::Behaviour behaviour;
+
+  [[nodiscard]] const Profile::Runtime& runtime() const { return build.package->runtime; }
 };
 
 void judge_driver(const Machine& machine, const facts::Facts& facts, Findings& findings);
 void judge_driver_fit(const Machine& machine, const facts::Facts& facts, Findings& findings);
 // For an environment in which there may be no build to judge.
-void judge_import(const Environment& environment, Findings& findings);
+void judge_import(const Environment& environment, const facts::Facts& facts, Findings& findings);
 
 void judge_packages(const Stack& stack, Findings& findings);
 void judge_libraries(const Stack& stack, Findings& findings);
@@ -31,7 +33,7 @@ void judge_extensions(const Machine& machine, const facts::Facts& facts, Judgeme
 // After those, since a framework runs without its companions.
 void judge_companions(const Machine& machine, const Environment& environment,
                       const facts::Facts& facts, Judgement& judgement);
-void judge_framework_parts(const Stack& stack, Findings& findings);
+
 void judge_xla_tools(const Stack& stack, Findings& findings);
 // The worst of the build and its essential libraries, or nothing if it cannot be told.
 std::optional<Code> judge_code(const Stack& stack, size_t index, Findings& findings);

@@ -1,18 +1,29 @@
-// TensorRT, which TensorFlow does without until a model is converted.
+// TensorRT, which a framework does without until a model is converted.
 
 #include "rules/advice.hpp"
 
 namespace gpuready::rules {
 namespace {
 
-// Someone who installed TensorRT into the environment probably means to use it.
-Severity severity_for(const Environment& environment) {
+// Someone who installed TensorRT into the environment probably means to use it, unless another
+// package there has a use for it.
+Severity severity_for(const Stack& stack) {
+  const Environment& environment = stack.environment;
   if (environment.wants_tensorrt) {
     return Severity::error;
   }
   const bool installed =
       environment.packages.contains("tensorrt") || environment.packages.contains("nvidia-tensorrt");
-  return installed && !environment.packages.contains("torch") ? Severity::warning : Severity::note;
+  const bool is_anothers = std::ranges::any_of(stack.facts.gpu_packages, [&](const GpuPackage& it) {
+    return it->runtime.tensorrt == Profile::Runtime::TensorRt::separate &&
+           environment.packages.contains(it->name);
+  });
+  return installed && !is_anothers ? Severity::warning : Severity::note;
+}
+
+Remedy with_tensorrt(Command setup) {
+  append(setup.flags, {"--with", "tensorrt"});
+  return setup;
 }
 
 std::optional<Finding> fault_of(const Stack& stack, const Library& library) {
@@ -67,7 +78,7 @@ void judge_code_in(const Stack& stack, const Library& library, Findings& finding
       findings.push_back(about_library(
           stack, library,
           {.cause = cause_of_no_code(library.kernels, gpu),
-           .severity = severity_for(stack.environment),
+           .severity = severity_for(stack),
            .summary =
                fmt::format("TensorRT {} has no code for the {}.", library.version, gpu_title(gpu)),
            .gpu = index}));
@@ -78,19 +89,18 @@ void judge_code_in(const Stack& stack, const Library& library, Findings& finding
 }  // namespace
 
 void judge_tensorrt(const Stack& stack, Findings& findings) {
-  if (!stack.build.is_tensorflow()) {
+  if (stack.runtime().tensorrt != Profile::Runtime::TensorRt::opened) {
     return;
   }
   const Build& build = stack.build;
   const auto soname = build.sonames.find("nvinfer");
   if (soname == build.sonames.end()) {
     if (stack.environment.wants_tensorrt) {
-      findings.push_back(
-          {.cause = Cause::tensorrt_unsupported,
-           .subject = "tensorrt",
-           .summary = fmt::format("{}{} is built without TensorRT.", build.title(),
-                                  build.platform.is_windows() ? " for Windows" : ""),
-           .fix = {"$ " + setup_elsewhere(stack.build.package->name) + " --with tensorrt"}});
+      findings.push_back({.cause = Cause::tensorrt_unsupported,
+                          .subject = "tensorrt",
+                          .summary = fmt::format("{}{} is built without TensorRT.", build.title(),
+                                                 build.platform.is_windows() ? " for Windows" : ""),
+                          .fix = {with_tensorrt(setup_elsewhere(stack.build.package->name))}});
     }
     return;
   }
@@ -99,12 +109,13 @@ void judge_tensorrt(const Stack& stack, Findings& findings) {
       continue;
     }
     if (auto finding = fault_of(stack, library)) {
-      finding->severity = severity_for(stack.environment);
+      finding->severity = severity_for(stack);
       if (finding->fix.empty()) {
-        const std::string fix = setup_here(stack);
+        const Remedy setup = setup_here(stack);
+        const auto* command = std::get_if<Command>(&setup);
         finding->fix = {
-            fix.starts_with("$ ")
-                ? fix + " --with tensorrt"
+            command != nullptr
+                ? with_tensorrt(*command)
                 : fmt::format("Install TensorRT {} where this build looks.", build.tensorrt)};
       }
       findings.push_back(std::move(*finding));

@@ -11,8 +11,6 @@
 namespace gpuready::rules {
 namespace {
 
-constexpr int kDefaultLeastMultiprocessors = 8;
-
 void judge_hidden(const Stack& stack, Findings& findings) {
   const Machine& machine = stack.machine;
   const auto setting = stack.environment.variables.find(kVisibleDevices);
@@ -49,8 +47,9 @@ void judge_small(const Stack& stack, const std::vector<size_t>& visible, Finding
   for (const size_t index : visible) {
     largest = std::max(largest, gpus[index].multiprocessors);
   }
-  int least = std::min(kDefaultLeastMultiprocessors, largest);
-  if (const auto setting = stack.environment.variables.find("TF_MIN_GPU_MULTIPROCESSOR_COUNT");
+  const std::string& variable = stack.runtime().least_multiprocessors_variable;
+  int least = std::min(stack.runtime().least_multiprocessors, largest);
+  if (const auto setting = stack.environment.variables.find(variable);
       setting != stack.environment.variables.end() &&
       parse_int(setting->second).value_or(-1) >= 0) {
     least = parse_int(setting->second).value_or(least);
@@ -61,13 +60,11 @@ void judge_small(const Stack& stack, const std::vector<size_t>& visible, Finding
       findings.push_back(
           {.cause = Cause::gpu_ignored,
            .severity = largest < least ? Severity::error : Severity::warning,
-           .subject = "TF_MIN_GPU_MULTIPROCESSOR_COUNT",
-           .summary =
-               fmt::format("TensorFlow ignores the {}: it has {} multiprocessors, fewer than {}.",
-                           gpu.name, gpu.multiprocessors, least),
-           .fix = {"$ " + set_command("TF_MIN_GPU_MULTIPROCESSOR_COUNT",
-                                      std::to_string(gpu.multiprocessors),
-                                      stack.build.platform.shell())},
+           .subject = variable,
+           .summary = fmt::format("{} ignores the {}: it has {} multiprocessors, fewer than {}.",
+                                  stack.build.name(), gpu.name, gpu.multiprocessors, least),
+           .fix = {SetVariable{variable, std::to_string(gpu.multiprocessors),
+                               stack.build.platform}},
            .gpu = index,
            .keeps_gpu_unlisted = true});
     }
@@ -78,17 +75,15 @@ void judge_small(const Stack& stack, const std::vector<size_t>& visible, Finding
 
 void judge_visibility(const Stack& stack, const std::vector<size_t>& visible, Findings& findings) {
   judge_hidden(stack, findings);
-  if (stack.build.is_tensorflow()) {
-    judge_small(stack, visible, findings);
-  }
-  if (const auto setting = stack.environment.variables.find("JAX_PLATFORMS");
-      stack.build.package->name == kJax && setting != stack.environment.variables.end() &&
-      !setting->second.empty() && !matches(setting->second, "^(cuda|gpu)")) {
+  judge_small(stack, visible, findings);
+  if (const auto setting = stack.environment.variables.find(stack.runtime().device_variable);
+      setting != stack.environment.variables.end() && !setting->second.empty() &&
+      !matches(setting->second, stack.runtime().gpu_devices)) {
     findings.push_back({.cause = Cause::wrong_device_selected,
                         .subject = setting->first,
-                        .summary = fmt::format("JAX_PLATFORMS has JAX choose \"{}\" over the GPU.",
-                                               setting->second),
-                        .fix = {"$ " + unset_command(setting->first, stack.build.platform.shell())},
+                        .summary = fmt::format("{} has {} choose \"{}\" over the GPU.",
+                                               setting->first, stack.build.name(), setting->second),
+                        .fix = {SetVariable{setting->first, {}, stack.build.platform}},
                         .keeps_gpu_unlisted = true});
   }
 }

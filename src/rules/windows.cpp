@@ -15,7 +15,8 @@ void explain_why_not_found(const Stack& stack, const LibraryCopy& copy, Finding&
     return found == stack.environment.variables.end() ? "" : found->second;
   };
   if (is_inside(copy.path, setting("CUDA_PATH"))) {
-    finding.evidence.emplace_back("CUDA_PATH names that toolkit, but TensorFlow does not read it");
+    finding.evidence.emplace_back(
+        fmt::format("CUDA_PATH names that toolkit, but {} does not read it", stack.build.name()));
   }
   for (const auto& quoted : capture_all(setting("PATH"), R"re("([^"]*)")re")) {
     if (same_path(quoted, parent_path(copy.path))) {
@@ -30,7 +31,7 @@ bool path_is_searched(const Library& library) {
 }
 
 // None where WSL2 has no use for the GPUs.
-Strings wsl_steps(const Stack& stack, const char* verb) {
+Remedies wsl_steps(const Stack& stack, const char* verb) {
   if (std::ranges::none_of(stack.machine.gpus, [&](const Gpu& gpu) {
         return gpu.capability >= stack.facts.oldest_wsl_gpu;
       })) {
@@ -38,34 +39,38 @@ Strings wsl_steps(const Stack& stack, const char* verb) {
   }
   return {fmt::format("{} WSL2, which runs the latest release. As administrator, and then reboot:",
                       verb),
-          "$ wsl --install", "Inside it, install no driver, and run the Linux gpuready:",
-          "$ gpuready setup " + stack.build.package->name};
+          ShellLine{"wsl --install"}, "Inside it, install no driver, and run the Linux gpuready:",
+          ShellLine{"gpuready setup " + stack.build.package->name}};
 }
 
 }  // namespace
 
 std::optional<Finding> native_windows_unsupported(const Stack& stack) {
-  if (stack.build.package->name == kJax && stack.build.platform.is_windows()) {
+  using OnWindows = Profile::Runtime::OnWindows;
+  const std::string& name = stack.build.package->name;
+  if (!stack.build.platform.is_windows() || stack.runtime().on_windows == OnWindows::supported) {
+    return std::nullopt;
+  }
+  if (stack.runtime().on_windows == OnWindows::never) {
     return Finding{.cause = Cause::windows_native_unsupported,
-                   .subject = kJax,
-                   .summary = "JAX has no GPU build for native Windows.",
+                   .subject = name,
+                   .summary = stack.build.name() + " has no GPU build for native Windows.",
                    .fix = wsl_steps(stack, "Use"),
                    .keeps_gpu_unlisted = true};
   }
-  const auto& releases = stack.facts.releases_of(kTensorFlow, kWindows);
+  const auto& releases = stack.facts.releases_of(name, kWindows);
   const auto last =
       std::ranges::find_if(releases, [](const auto& it) { return it.build.has_cuda; });
-  if (!stack.build.platform.is_windows() || !stack.build.is_tensorflow() ||
-      last == releases.end() || stack.build.version.series() <= last->build.version) {
+  if (last == releases.end() || stack.build.version.series() <= last->build.version) {
     return std::nullopt;
   }
   const Version series = last->build.version.series();
   Finding finding{.cause = Cause::windows_native_unsupported,
-                  .subject = "tensorflow",
+                  .subject = name,
                   .summary = fmt::format("{} has no GPU build for native Windows. {} was the last.",
                                          stack.build.title(), series),
                   .fix = {fmt::format("Stay on Windows with {}:", series),
-                          fmt::format("$ gpuready setup tensorflow=={} --prefix new-env", series)},
+                          setup_elsewhere(fmt::format("{}=={}", name, series))},
                   .keeps_gpu_unlisted = true};
   append(finding.fix, wsl_steps(stack, "Or use"));
   return finding;
@@ -97,11 +102,11 @@ void advise_on_dll(const Stack& stack, const Library& library, Finding& finding)
     explain_why_not_found(stack, *copy, finding);
     finding.fix = {fmt::format("Put {} on PATH, or have this Python do so whenever it starts:",
                                parent_path(copy->path)),
-                   fix_here(stack)};
+                   fix_here(stack, Command::Goal::find_dlls)};
   } else if (stack.environment.python.packaged && !library.component.empty()) {
     finding.evidence.emplace_back("this Python is the Microsoft Store's, which ignores PATH");
     finding.fix = {"Make an environment with another Python, from python.org or conda:",
-                   "$ " + setup_elsewhere(stack.build.package->name)};
+                   another_build(stack.build.package, stack.facts)};
   } else if (lower(library.soname) == "zlibwapi.dll") {
     finding.fix = {
         "This cuDNN needs a 64-bit zlibwapi.dll on PATH; conda-forge's libzlib-wapi has one. Or "

@@ -24,12 +24,12 @@ std::string hiding_copy(const Driver& driver) {
              : "";
 }
 
-Strings remove_linux_driver(const Machine& machine, const std::string& path) {
+Remedies remove_linux_driver(const Machine& machine, const std::string& path) {
   const bool by_rpm = matches(machine.host.os, "fedora|rhel|centos|rocky|alma|suse|sles|^ol$");
   return {
       "Under WSL2 the driver is Windows'. Remove the Linux one, and take CUDA from "
       "cuda-toolkit-* packages alone. This names the package:",
-      by_rpm ? "$ rpm -qf " + shell_quote(path, Shell::posix) : "$ dpkg -S libcuda.so.1"};
+      ShellLine{by_rpm ? "rpm -qf " + shell_quote(path, Shell::posix) : "dpkg -S libcuda.so.1"}};
 }
 
 Finding hidden_driver(const Machine& machine, const std::string& path) {
@@ -42,8 +42,8 @@ Finding hidden_driver(const Machine& machine, const std::string& path) {
       .keeps_gpu_unlisted = true};
   append(finding.fix,
          {"Until then, put WSL2's first:",
-          fmt::format("$ export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-                      kWslLibraries)});
+          ShellLine{fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
+                                kWslLibraries)}});
   return finding;
 }
 
@@ -58,20 +58,20 @@ std::optional<Finding> why_wsl_reaches_no_driver(const Machine& machine) {
     return Finding{.cause = Cause::wsl1_has_no_gpu,
                    .summary = "This is WSL 1, which gives Linux no GPU.",
                    .fix = {"In Windows, convert it, with the name that `wsl --list` shows:",
-                           "$ wsl --set-version NAME 2"}};
+                           ShellLine{"wsl --set-version NAME 2"}}};
   }
   if (const std::string path = hiding_copy(driver); !path.empty()) {
     return hidden_driver(machine, path);
   }
   if (driver.libcuda.state == DriverLibrary::State::missing && has_windows_copy(driver)) {
-    return Finding{
-        .cause = Cause::wsl_libcuda_not_found,
-        .subject = "libcuda.so.1",
-        .summary =
-            fmt::format("The loader does not find WSL2's libcuda, which is in {}.", kWslLibraries),
-        .fix = {"Take any ldconfig=false out of /etc/wsl.conf, then:",
-                fmt::format("$ echo {} | sudo tee /etc/ld.so.conf.d/wsl-gpu.conf && sudo ldconfig",
-                            kWslLibraries)}};
+    return Finding{.cause = Cause::wsl_libcuda_not_found,
+                   .subject = "libcuda.so.1",
+                   .summary = fmt::format(
+                       "The loader does not find WSL2's libcuda, which is in {}.", kWslLibraries),
+                   .fix = {"Take any ldconfig=false out of /etc/wsl.conf, then:",
+                           ShellLine{fmt::format(
+                               "echo {} | sudo tee /etc/ld.so.conf.d/wsl-gpu.conf && sudo ldconfig",
+                               kWslLibraries)}}};
   }
   return std::nullopt;
 }

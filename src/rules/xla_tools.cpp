@@ -11,19 +11,19 @@ std::string ptxas_line(const Ptxas& ptxas) {
                                : fmt::format("{} {}", ptxas.path, ptxas.problem);
 }
 
-// A release whose Keras compiles with XLA by default cannot train without them.
+// A release that compiles with XLA by default cannot train without them.
 Severity severity_of_failure(const Stack& stack) {
-  return stack.behaviour.keras_needs_libdevice || stack.build.package->name == kJax
+  return stack.behaviour.keras_needs_libdevice || stack.runtime().compiles_all_work
              ? Severity::error
              : Severity::warning;
 }
 
 std::string what_fails(const Stack& stack) {
-  if (stack.build.package->name == kJax) {
-    return "JAX compiles all its work as it runs, and that will fail.";
+  if (stack.runtime().compiles_all_work) {
+    return stack.build.name() + " compiles all its work as it runs, and that will fail.";
   }
   return stack.behaviour.keras_needs_libdevice
-             ? "XLA will fail, and Keras uses it to train unless given jit_compile=False."
+             ? stack.runtime().when_xla_fails
              : "Code that asks for XLA may be slow or fail; ordinary training does without it.";
 }
 
@@ -60,12 +60,12 @@ Version oldest_ptxas(const Stack& stack) {
   return {};
 }
 
-Strings replace_as_administrator(const Stack& stack) {
+Remedies replace_as_administrator(const Stack& stack) {
   return {"This replaces the toolkit's ptxas, and keeps a backup. Run it as administrator:",
-          fix_here(stack, {"--allow-root"})};
+          fix_here(stack, Command::Goal::replace_own_ptxas)};
 }
 
-Strings ptxas_fix(const Stack& stack) {
+Remedies ptxas_fix(const Stack& stack) {
   if (stack.behaviour.ptxas_folders == Strings{"{build_root}/bin"}) {
     return {fmt::format("This release looks only in {}. XLA needs that toolkit there.",
                         stack.build.toolkit_path)};
@@ -74,7 +74,7 @@ Strings ptxas_fix(const Stack& stack) {
     return used && stack.behaviour.tunes_with_toolkit_ptxas &&
                    same_path(used->path, stack.build.toolkit_ptxas())
                ? replace_as_administrator(stack)
-               : Strings{fix_here(stack)};
+               : Remedies{fix_here(stack)};
   }
   const Driver& driver = stack.machine.driver;
   if (std::ranges::any_of(stack.facts.packages, [&](const facts::Package& package) {
@@ -130,8 +130,8 @@ void judge_ptxas(const Stack& stack, Findings& findings) {
   }
   for (size_t index = 0; index < stack.machine.gpus.size(); ++index) {
     const bool unusable = std::ranges::any_of(findings, [&](const Finding& f) {
-      return f.gpu == index && (f.keeps_gpu_unlisted ||
-                                (f.severity == Severity::error && is_framework_name(f.subject)));
+      return f.gpu == index && (f.keeps_gpu_unlisted || (f.severity == Severity::error &&
+                                                         f.subject == stack.build.package->name));
     });
     if (auto finding = misfit(stack, ptxas, stack.machine.gpus[index]); finding && !unusable) {
       finding->gpu = index;
@@ -154,12 +154,12 @@ void judge_tuning_ptxas(const Stack& stack, Findings& findings) {
         finding && finding->cause == Cause::ptxas_too_old) {
       finding->subject = own->path;
       finding->evidence = {"it tunes convolutions with " + ptxas_line(*own) + ", whatever is set"};
-      finding->fix =
-          stack.build.platform.is_windows()
-              ? replace_as_administrator(stack)
-              : Strings{"$ sudo " + shell_command({"cp", "--backup", "--remove-destination",
-                                                   environment.ptxas->path, own->path},
-                                                  Shell::posix)};
+      finding->fix = stack.build.platform.is_windows()
+                         ? replace_as_administrator(stack)
+                         : Remedies{ShellLine{
+                               "sudo " + shell_command({"cp", "--backup", "--remove-destination",
+                                                        environment.ptxas->path, own->path},
+                                                       Shell::posix)}};
       findings.push_back(std::move(*finding));
       return;
     }

@@ -22,7 +22,7 @@ Finding of_refusal(const Check& check, const Machine& machine) {
     return {.cause = Cause::wrong_device_selected,
             .summary = "The driver listed this GPU a moment ago, and does not find it now.",
             .fix = {"See that this still lists it, and compare that with CUDA_VISIBLE_DEVICES:",
-                    "$ nvidia-smi -L"}};
+                    ShellLine{"nvidia-smi -L"}}};
   }
   return {.cause = Cause::gpu_runs_no_kernel,
           .summary = "The driver lists the GPU, but does not run a kernel on it.",

@@ -51,12 +51,12 @@ Finding no_use_of_gpu(const Attempt& gpu, const GpuPackages& packages) {
                    "languages are not watched."},
       .fix = {"Have it move its model and data to the GPU where there is one. If it does, see "
               "whether the framework finds the GPU:",
-              "$ gpuready check"}};
+              Command{.name = "check"}}};
   if (const std::string silent = gpu.note_after("silent "); !silent.empty()) {
     finding.summary = "The script opened the GPU, but was not seen to use it.";
     finding.evidence = {fmt::format("This {} does not say whether it computed there.",
                                     find_package(packages, silent)->title)};
-    finding.fix = {"Watch the GPU's load while the script runs:", "$ nvidia-smi dmon"};
+    finding.fix = {"Watch the GPU's load while the script runs:", ShellLine{"nvidia-smi dmon"}};
   } else if (has(gpu.notes, "opened")) {
     finding.evidence = {"Its framework opened the GPU, and put no tensor there."};
   } else if (!has(gpu.notes, "watching")) {

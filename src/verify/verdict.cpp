@@ -64,7 +64,7 @@ Finding of_doubt(const Check& check, const Findings& causes) {
     finding.cause = Cause::out_of_memory;
     finding.summary = "The GPU has too little free memory for the checks.";
     finding.fix = {"Run this again when other programs have freed some. This shows them:",
-                   "$ nvidia-smi"};
+                   ShellLine{"nvidia-smi"}};
   }
   return finding;
 }
@@ -95,8 +95,9 @@ Finding of_workload(const Check& check) {
         .cause = check.gpu ? Cause::gpu_computes_wrongly : Cause::cpu_computes_wrongly,
         .summary = fmt::format(
             "{} gives wrong results on the {}, with no error. Do not trust them.", name, device),
-        .fix = {"Try a fresh environment:",
-                "$ gpuready setup " + check.package->name + " --prefix new-env"}};
+        .fix = {
+            "Try a fresh environment:",
+            Command{.name = "setup", .arguments = {check.package->name, "--prefix", "new-env"}}}};
   }
   return {.cause = Cause::verification_failed,
           .summary = fmt::format("{} did not finish the check \"{}\" on the {}.", name, check.name,

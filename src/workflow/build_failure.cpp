@@ -7,13 +7,13 @@ namespace gpuready::workflow {
 namespace {
 
 // `explain` advises on a build by hand, whose variables and PATH this one does not take.
-Strings fix_for(const Finding& finding, const Plan& plan) {
+Remedies fix_for(const Finding& finding, const Plan& plan) {
   const Workshop& workshop = plan.workshop;
   const std::string container = fmt::format(
       "Or build in a container of {}: `gpuready plan` with --source --format "
       "dockerfile writes it.",
       workshop.image);
-  const std::map<Cause, Strings> fixes{
+  const std::map<Cause, Remedies> fixes{
       {Cause::build_out_of_ram,
        {workshop.jobs == 1 ? "Add swap, and run this again. What was built is kept."
                            : fmt::format("Run this again with --jobs {}. What was built is kept.",
@@ -26,8 +26,9 @@ Strings fix_for(const Finding& finding, const Plan& plan) {
        {"Name this system's own compiler with --compiler.", container}},
       {Cause::numpy_too_new_for_source,
        {"Give the build its NumPy again:",
-        "$ " + shell_command({workshop.folder + "/tools/bin/python", "-m", "pip", "install",
-                              "numpy<=" + workshop.source.numpy.str()})}},
+        Install{.python = workshop.folder + "/tools/bin/python",
+                .has_pip = true,
+                .requirements = {"numpy<=" + workshop.source.numpy.str()}}}},
       {Cause::build_cuda_not_found,
        {"Install that part's development package (-dev or -devel), or name a whole copy with "
         "--cuda, --cudnn or --tensorrt. A private copy lacks nothing: leave those options out."}}};

@@ -32,7 +32,8 @@ std::string duration(double seconds) {
                       : fmt::format("{:.0f} minutes", seconds / 60);
 }
 
-Finding finding_of(const verify::Assembly& assembly, const Build& build, const Gpu& gpu) {
+Finding finding_of(const verify::Assembly& assembly, const Build& build, const Gpu& gpu,
+                   const facts::Facts& facts) {
   const std::string title = rules::gpu_title(gpu);
   const int tried = assembly.assembled + assembly.failed + assembly.untested;
   Finding finding{.cause = Cause::ptx_assembles,
@@ -62,7 +63,7 @@ Finding finding_of(const verify::Assembly& assembly, const Build& build, const G
     if (fatal) {
       finding.cause = rules::cause_of_no_code(build.kernels, gpu);
       finding.severity = Severity::error;
-      finding.fix = {"$ " + rules::setup_elsewhere(build.package->name)};
+      finding.fix = {rules::another_build(build.package, facts)};
     }
   }
   if (assembly.untested > 0 && finding.severity == Severity::note) {
@@ -158,7 +159,7 @@ Result<std::vector<verify::Assembly>> deepen(Checked& checked, const std::string
     }
     TRY_ASSIGN(const auto assembly, verify::assemble(binaries, gpu.capability, *ptxas, progress));
     if (assembly.assembled + assembly.failed + assembly.untested > 0) {
-      add(finding_of(assembly, *environment.build, gpu), gpu.capability, checked.judgement);
+      add(finding_of(assembly, *environment.build, gpu, facts), gpu.capability, checked.judgement);
     }
     assemblies.push_back(assembly);
   }

@@ -35,10 +35,10 @@ uint64_t unpacked_size(const probe::Distribution& installed) {
 
 }  // namespace
 
-Download download_for(const Strings& arguments, const rules::Stack& stack) {
+Download download_for(const Install& install, const rules::Stack& stack) {
   const auto installed = probe::find_distributions({stack.environment.python.site_packages});
   Download download;
-  for (const auto& argument : arguments) {
+  for (const auto& argument : install.requirements) {
     const auto parts = match_groups(argument, R"(^(\w[\w.-]*)(\[.*\])?(?:==([\w.+]+)$)?)");
     if (!parts || argument.ends_with(".whl")) {
       continue;
@@ -47,7 +47,7 @@ Download download_for(const Strings& arguments, const rules::Stack& stack) {
     const Version version(parts->at(2));
     const auto present = installed.find(name);
     const bool known = present != installed.end() && parts->at(1).empty();
-    if (known && present->second.version == version && !has(arguments, "--force-reinstall")) {
+    if (known && present->second.version == version && install.mode == Install::Mode::meet) {
       continue;  // it is named to keep it
     }
     uint64_t size = measured_download(name, version, stack);

@@ -10,7 +10,6 @@ struct Download {
   Strings unmeasured;  // packages that come on top
 };
 
-// For the arguments of `pip install`.
-Download download_for(const Strings& arguments, const rules::Stack& stack);
+Download download_for(const Install& install, const rules::Stack& stack);
 
 }  // namespace gpuready::workflow

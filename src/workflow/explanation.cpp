@@ -2,6 +2,7 @@
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
+#include "base/shell.hpp"
 #include "explain/diagnosis.hpp"
 #include "facts/described.hpp"
 #include "os/files.hpp"
@@ -90,7 +91,7 @@ void follow_up(const Strings& argv, Watched& watched) {
     if (!active || !same_path(parent_path(*active), parent_path(os::absolute_path(made)))) {
       Strings command{"gpuready", "run", "--", made};
       command.insert(command.end(), argv.begin() + 1, argv.end());
-      offer_environment_here(command, watched.findings);
+      offer_environment_here(ShellLine{shell_command(command)}, watched.findings);
     }
   } else if (is_python && watched.python.empty()) {
     watched.python = argv.front();

@@ -8,7 +8,10 @@ namespace gpuready::workflow {
 
 // Where a framework is missing and `setup` has made an environment in the working folder, offers
 // `command`, which uses that one.
-void offer_environment_here(const Strings& command, Findings& findings);
+void offer_environment_here(const Remedy& command, Findings& findings);
+
+// Whether it acts on an environment, and names none.
+bool takes_python(const Command& command);
 
 // Adds --python to each `gpuready check`, `fix` and `verify` that lacks it.
 void name_python(const std::string& python, Findings& findings);

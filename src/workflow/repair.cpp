@@ -18,27 +18,27 @@
 namespace gpuready::workflow {
 namespace {
 
-bool advises(const Finding& finding, std::string_view words) {
-  return contains(join(finding.fix, "\n"), words);
+using Goal = Command::Goal;
+
+bool aims_to(Goal goal, const Finding& finding) {
+  return command_to(goal, finding.fix) != nullptr;
 }
 
 bool is_startup(const Step& step) {
   return step.is<action::Write>() && file_name(step.path()).starts_with("gpuready");
 }
 
-// Only PyTorch and JAX have builds of one release for an older driver.
-bool needs_another_build(const Finding& finding, const Build& build) {
+bool needs_another_build(const Finding& finding) {
   return (finding.cause == Cause::build_fails_on_gpu && finding.severity == Severity::error) ||
-         (means_no_code(finding.cause) &&
-          advises(finding, rules::setup_elsewhere(build.package->name))) ||
-         (finding.cause == Cause::driver_too_old && !finding.gpu && !build.is_tensorflow() &&
-          build.has_cuda);
+         (aims_to(Goal::change_build, finding) &&
+          (means_no_code(finding.cause) ||
+           (finding.cause == Cause::driver_too_old && !finding.gpu)));
 }
 
-class Mender {
+class RepairPlanner {
  public:
-  Mender(const Checked& checked, const Environment& environment, const Build& build,
-         const CommandOptions& options, const facts::Facts& facts)
+  RepairPlanner(const Checked& checked, const Environment& environment, const Build& build,
+                const CommandOptions& options, const facts::Facts& facts)
       : stack_{checked.machine, environment, build, facts, facts.behaviour(build)},
         python_(environment.python),
         options_(options),
@@ -54,39 +54,38 @@ class Mender {
     if (comes_from_outside(finding)) {
       return false;
     }
-    for (const SharedPackage& shared : stack_.environment.shared) {
-      if (advises(finding, rules::setup_together(stack_, shared.brought_by))) {
-        return take(replanner_.share_with(shared.brought_by));
-      }
+    if (const Command* sharing = command_to(Goal::share_libraries, finding.fix)) {
+      return take(replanner_.share_with(sharing->other_package));
     }
     if (finding.subject == stack_.build.toolkit_ptxas()) {
       return replace_toolkit_ptxas(stack_.environment.ptxas.value_or(Ptxas()));
     }
     if (concerns_ptxas(finding.cause) || finding.cause == Cause::libdevice_missing) {
-      if (stack_.build.package->name == kJax) {
-        return mend_jax_tools(finding);
+      if (stack_.runtime().finds_pips_tools) {
+        return reinstall_pips_tool(finding);
       }
       return stack_.build.platform.is_windows() ? supply_xla_tool(finding)
                                                 : mend_xla_tools(finding);
     }
-    if (finding.cause == Cause::library_missing && advises(finding, rules::fix_here(stack_))) {
+    if (aims_to(Goal::find_dlls, finding)) {
       std::ranges::for_each(dll_folders_repair(stack_), [&](const Step& step) { add(step); });
       add_once(settings_, std::string("the folders of CUDA's DLLs"));
       return true;
     }
-    if (advises(finding, "CUDA_CACHE_MAXSIZE")) {
+    if (const auto* setting = first_of<SetVariable>(finding.fix);
+        setting != nullptr && setting->name == "CUDA_CACHE_MAXSIZE") {
       large_jit_cache_ = true;
       add_once(settings_, std::string("a large JIT cache"));
       return true;
     }
-    if (needs_another_build(finding, stack_.build)) {
+    if (needs_another_build(finding)) {
       return take(replanner_.another_build());
     }
     // A fault that leaves training alone is no reason to change the release.
-    if (finding.cause == Cause::build_fails_on_gpu && !stack_.build.is_tensorflow()) {
+    if (finding.cause == Cause::build_fails_on_gpu && !stack_.runtime().takes_any_cuda) {
       return !rules::spec_of(stack_.build, stack_.facts).empty() && take(replanner_.sound_build());
     }
-    return mend_libraries(finding) || follow_pip_advice(finding) ||
+    return mend_libraries(finding) || follow_install(finding) ||
            (wants_own_cuda(finding) && take(replanner_.same_build()));
   }
 
@@ -132,7 +131,7 @@ class Mender {
            python_.version < Version(3, 8);
   }
 
-  void install(const Strings& arguments) {
+  void install(const Install& packages) {
     if (pip_needs_startup()) {
       add_once(settings_, std::string("the folder of conda's DLLs"));
     }
@@ -146,13 +145,11 @@ class Mender {
             ? python_.has_pip && (python_.kind != "uv" || only_pip_knows_the_index(python_.prefix))
             : options_.installer == "pip";
     chosen.uv = uv.empty() || by_pip ? "" : uv.front();
-    Strings names = arguments;
-    std::erase_if(names, [](const auto& it) { return it.starts_with("--"); });
     Step step = install::pip_step(
-        chosen, "install", arguments,
-        fmt::format("{} {}", has(arguments, "--force-reinstall") ? "Reinstall" : "Install",
-                    join(names, ", ")));
-    const Download download = download_for(arguments, stack_);
+        chosen, "install", packages.arguments(),
+        fmt::format("{} {}", packages.mode == Install::Mode::meet ? "Install" : "Reinstall",
+                    join(packages.requirements, ", ")));
+    const Download download = download_for(packages, stack_);
     step.download_size = download.size;
     for (const auto& name : download.unmeasured) {
       add_once(unmeasured_, name);
@@ -161,7 +158,7 @@ class Mender {
   }
 
   void reinstall(const std::string& requirement) {
-    install({"--force-reinstall", "--no-deps", requirement});
+    install({.requirements = {requirement}, .mode = Install::Mode::replace});
   }
 
   // Nothing that is installed here would take the place of what PYTHONPATH brings.
@@ -218,17 +215,15 @@ class Mender {
     return all;
   }
 
-  bool follow_pip_advice(const Finding& finding) {
-    const std::string start = rules::pip_install(stack_.environment, {}) + " ";
-    const auto advice =
-        std::ranges::find_if(finding.fix, [&](const auto& it) { return it.starts_with(start); });
-    if (advice == finding.fix.end()) {
+  bool follow_install(const Finding& finding) {
+    const auto* advised = first_of<Install>(finding.fix);
+    if (advised == nullptr) {
       return false;
     }
-    Strings arguments = shell_words(advice->substr(start.size()));
-    if (finding.cause == Cause::package_missing) {  // its version, and what it needs, may stay
-      std::erase(arguments, "--force-reinstall");
-      std::erase_if(arguments, [&](const std::string& requirement) {
+    Install packages = *advised;
+    if (packages.mode == Install::Mode::restore) {  // its version, and what it needs, may stay
+      packages.mode = Install::Mode::meet;
+      std::erase_if(packages.requirements, [&](const std::string& requirement) {
         const auto listed = stack_.environment.packages.find(capture(requirement, R"(^([\w.-]+))"));
         if (listed != stack_.environment.packages.end()) {
           reinstall(listed->first + "==" + listed->second.str());
@@ -236,14 +231,14 @@ class Mender {
         return listed != stack_.environment.packages.end();
       });
     }
-    if (!arguments.empty()) {
-      install(arguments);
+    if (!packages.requirements.empty()) {
+      install(packages);
     }
     return true;
   }
 
-  [[nodiscard]] bool wants_own_cuda(const Finding& finding) const {
-    return advises(finding, rules::setup_here(stack_)) ||
+  static bool wants_own_cuda(const Finding& finding) {
+    return aims_to(Goal::complete_build, finding) ||
            (finding.cause == Cause::library_damaged &&
             matches(finding.subject, "^(lib)?(cu|nvJit)") && finding.subject != "libcuda.so.1");
   }
@@ -326,7 +321,7 @@ class Mender {
     if (!tool->pin.empty() && !os::exists(tool->file.path)) {
       reinstall(tool->pin);
     }
-    if (advises(finding, "--allow-root") && replace_toolkit_ptxas(tool->file)) {
+    if (aims_to(Goal::replace_own_ptxas, finding) && replace_toolkit_ptxas(tool->file)) {
       return true;
     }
     add(tool->copy);
@@ -334,8 +329,7 @@ class Mender {
     return true;
   }
 
-  // JAX finds pip's own where they lie.
-  bool mend_jax_tools(const Finding& finding) {
+  bool reinstall_pips_tool(const Finding& finding) {
     const bool apart = finding.cause == Cause::libdevice_missing && stack_.build.cuda.major() > 12;
     const auto installed = stack_.environment.packages.find(
         apart ? "nvidia-nvvm" : facts::package_for(stack_.build, "ptxas"));
@@ -371,23 +365,23 @@ Repair repair_framework(const Checked& checked, const Environment& environment,
     return {.left = findings};
   }
   const Build& build = *environment.build;
-  Mender mender(checked, environment, build, options, facts);
+  RepairPlanner planner(checked, environment, build, options, facts);
   // Another release brings its own libraries and tools, so nothing is mended for this one.
   const auto unsuited = std::ranges::find_if(findings, [&](const Finding& it) {
-    return needs_another_build(it, build) ||
-           (it.cause == Cause::cpu_only_build && !build.is_tensorflow());
+    return needs_another_build(it) ||
+           (it.cause == Cause::cpu_only_build && !build.package->runtime.takes_any_cuda);
   });
-  if (unsuited != findings.end() && mender.mend(*unsuited)) {
-    return {.steps = std::move(mender).steps(), .cleared = {*unsuited}};
+  if (unsuited != findings.end() && planner.mend(*unsuited)) {
+    return {.steps = std::move(planner).steps(), .cleared = {*unsuited}};
   }
   for (const Finding& finding : findings) {
-    (mender.mend(finding) ? repair.cleared : repair.left).push_back(finding);
+    (planner.mend(finding) ? repair.cleared : repair.left).push_back(finding);
   }
-  if (memory_growth && build.is_tensorflow()) {
-    mender.set_memory_growth();
+  if (memory_growth && build.package->runtime.takes_all_memory) {
+    planner.set_memory_growth();
   }
-  repair.unmeasured = mender.unmeasured();
-  repair.steps = std::move(mender).steps();
+  repair.unmeasured = planner.unmeasured();
+  repair.steps = std::move(planner).steps();
   return repair.steps.empty() ? Repair{.left = findings} : repair;
 }
 

@@ -37,7 +37,7 @@ void warn_of_other_releases(const rules::Stack& stack, Plan& plan) {
         install != plan.steps.end() && present.known() && next != present) {
       install->why += fmt::format(". This {} from {} {}, so your code may need changes",
                                   next < present ? "goes back" : "is an upgrade",
-                                  framework_title(name), present);
+                                  stack.facts.gpu_package(name)->title, present);
     }
   }
 }
@@ -55,18 +55,20 @@ std::optional<Plan> first_that_works(const std::vector<Strings>& requests,
 }
 
 // Those with code for every GPU: the later ones first, and the nearest first.
-std::vector<Strings> nearest_tensorflows(const rules::Stack& stack) {
+std::vector<Strings> nearest_releases(const rules::Stack& stack) {
   const Version present = stack.build.version.series();
   std::vector<Strings> newer;
   std::vector<Strings> older;
-  for (const facts::Release& release : stack.facts.releases_of(kTensorFlow, stack.build.platform)) {
+  for (const facts::Release& release :
+       stack.facts.releases_of(stack.build.package->name, stack.build.platform)) {
     const Version series = release.build.version.series();
     const auto has_code = [&](const Gpu& gpu) {
       return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;
     };
     if (series != present && std::ranges::all_of(stack.machine.gpus, has_code) &&
         has(release.build.pythons, stack.environment.python.version.series())) {
-      add_once(series > present ? newer : older, Strings{"tensorflow==" + series.str()});
+      add_once(series > present ? newer : older,
+               Strings{stack.build.package->name + "==" + series.str()});
     }
   }
   std::ranges::reverse(newer);
@@ -82,8 +84,8 @@ std::optional<Plan> Replanner::same_build() const {
 
 std::optional<Plan> Replanner::another_build() const {
   const Build& build = stack.build;
-  if (build.is_tensorflow()) {
-    return first_that_works(nearest_tensorflows(stack), *this);
+  if (stack.runtime().takes_any_cuda) {  // so each release has one build
+    return first_that_works(nearest_releases(stack), *this);
   }
   const std::string same_release =
       fmt::format("{}=={}", build.package->name, without_label(build.version.str()));

@@ -40,15 +40,15 @@ Result<Checked> check(const Description& description, const std::string& python,
     judgement = rules::judge_installed(machine, facts);
   }
   if (python.empty()) {
-    offer_environment_here({"gpuready", "check", "--python", CommandOptions().prefix},
+    offer_environment_here(Command{.name = "check", .python = CommandOptions().prefix},
                            judgement.findings);
   }
   // A fix must be for the machine that was judged.
   const Strings flags = description.as_flags();
   for (Finding& finding : judgement.findings) {
-    for (auto& line : finding.fix) {
-      if (line.starts_with("$ gpuready ") && !flags.empty()) {
-        line += " " + shell_command(flags);
+    for (Remedy& remedy : finding.fix) {
+      if (auto* command = std::get_if<Command>(&remedy)) {
+        append(command->flags, flags);
       }
     }
   }
@@ -106,7 +106,7 @@ std::optional<Finding> unfinished_change(const std::string& prefix) {
           "A repair or set-up of this environment was interrupted, or is still running, so "
           "some of its packages may be half installed.",
       .fix = {"This takes back what is half done, and keeps your own later changes:",
-              "$ " + shell_command({"gpuready", "fix", "--python", prefix})}};
+              Command{.name = "fix", .python = prefix}}};
 }
 
 Result<Checked> check_installed(const CommandOptions& options, const Plan& plan,

@@ -65,15 +65,13 @@ std::optional<XlaTool> xla_tool_for(const rules::Stack& stack, const std::string
   const bool is_ptxas = subject == "ptxas";
   auto tool = source_of(stack, is_ptxas);
   if (tool) {
-    tool->copy = {
-
-        .why = is_ptxas ? fmt::format("Give XLA, TensorFlow's compiler, its assembler: ptxas {}",
-                                      tool->file.version)
-                        : "Give XLA its maths library, libdevice",
-        .action =
-            action::Copy{fmt::format("{}/{}/{}", stack.environment.python.prefix, kPrivateCudaRoot,
-                                     is_ptxas ? "bin/ptxas.exe" : "nvvm/libdevice/libdevice.10.bc"),
-                         tool->file.path}};
+    tool->copy = {.why = is_ptxas ? fmt::format("Give XLA, {}'s compiler, its assembler: ptxas {}",
+                                                stack.build.name(), tool->file.version)
+                                  : "Give XLA its maths library, libdevice",
+                  .action = action::Copy{
+                      fmt::format("{}/{}/{}", stack.environment.python.prefix, kPrivateCudaRoot,
+                                  is_ptxas ? "bin/ptxas.exe" : "nvvm/libdevice/libdevice.10.bc"),
+                      tool->file.path}};
   }
   return tool;
 }

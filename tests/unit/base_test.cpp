@@ -96,9 +96,7 @@ TEST(Text, Utf16MayBeCutAnywhere) {
   }
 }
 
-TEST(Shell, ArgumentsCanBeReadBack) {
-  const Strings words{"--flag", "a b", "it's", "numpy<2,>=1", "$x ‘y’", "C:/é/x"};
-  EXPECT_EQ(shell_words(shell_command(words)), words);
+TEST(Shell, QuotesForPowerShell) {
   EXPECT_EQ(
       shell_command({"C:/My env/python.exe", "-m", "pip", "numpy<2", "$it's"}, Shell::powershell),
       R"(& "C:/My env/python.exe" -m pip "numpy<2" '$it''s')");

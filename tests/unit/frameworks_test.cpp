@@ -127,7 +127,7 @@ TEST(ScenarioI, NoDriverAndNoPyTorchServesBoth) {
   EXPECT_EQ(plan.gpus.at(0).verdict, Verdict::ready);
   EXPECT_EQ(plan.gpus.at(1).verdict, Verdict::broken);
   EXPECT_THAT(plan.findings.at(0).summary, HasSubstr("cannot use NVIDIA's open kernel module"));
-  EXPECT_THAT(plan.findings.at(0).fix, ElementsAre(HasSubstr("No driver serves both")));
+  EXPECT_THAT(lines_of(plan.findings.at(0).fix), ElementsAre(HasSubstr("No driver serves both")));
   EXPECT_THAT(plan.findings.back().summary, HasSubstr("No wheel of PyTorch has code for both"));
 }
 

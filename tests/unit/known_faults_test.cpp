@@ -59,7 +59,7 @@ TEST(KnownFaults, CheckNamesTheFault) {
   const Findings found = faults_on("B200", environment);
   ASSERT_THAT(causes(found), ElementsAre("build-fails-on-gpu"));
   EXPECT_THAT(found[0].summary, HasSubstr("PTX version 8.5"));
-  EXPECT_THAT(found[0].fix, ElementsAre("$ gpuready setup tensorflow --prefix new-env"));
+  EXPECT_THAT(lines_of(found[0].fix), ElementsAre("$ gpuready setup tensorflow --prefix new-env"));
   EXPECT_THAT(faults_on("RTX 5090", environment), IsEmpty());
   EXPECT_THAT(faults_on("B200", made_for_ampere("tensorflow==2.21")), IsEmpty());
 }
@@ -82,7 +82,7 @@ TEST(KnownFaults, TheCufftThatIsLoadedDecides) {
   environment.libraries.clear();  // as in a wheel that has it linked in
   const Findings found = faults_on("RTX 4090", environment);
   ASSERT_THAT(causes(found, Severity::warning), ElementsAre("build-fails-on-gpu"));
-  EXPECT_EQ(found[0].fix.back(), "$ gpuready setup torch==2.0.1 --prefix new-env");
+  EXPECT_EQ(lines_of(found[0].fix).back(), "$ gpuready setup torch==2.0.1 --prefix new-env");
   EXPECT_THAT(faults_on("RTX 3090", environment), IsEmpty());
   EXPECT_THAT(script(planned("torch==2.0.1", described({"RTX 4090"}, "", "windows11"))),
               HasSubstr("torch==2.0.1+cu118"));
@@ -94,7 +94,7 @@ TEST(KnownFaults, AReleaseWithNoSoundBuildIsPlannedWithAWarning) {
               ElementsAre("build-fails-on-gpu"));
   EXPECT_THAT(causes(planned("torch==1.12", ada).findings, Severity::warning),
               ElementsAre("build-fails-on-gpu", "build-fails-on-gpu"));
-  EXPECT_EQ(faults_on("RTX 4090", made_for_ampere("torch==1.13.1")).at(0).fix.back(),
+  EXPECT_EQ(lines_of(faults_on("RTX 4090", made_for_ampere("torch==1.13.1")).at(0).fix).back(),
             "$ gpuready setup torch --prefix new-env");
 }
 
@@ -102,7 +102,7 @@ TEST(KnownFaults, AnOldTensorFlowGetsTheCufftThatKnowsAda) {
   const Findings found = faults_on("RTX 4090", made_for_ampere("tensorflow==2.10"));
   ASSERT_EQ(found.size(), 1);
   EXPECT_EQ(found[0].subject, "libcufft.so.10");
-  EXPECT_THAT(found[0].fix,
+  EXPECT_THAT(lines_of(found[0].fix),
               ElementsAre("$ gpuready setup tensorflow==2.10.1 --python /env/bin/python"));
   const Plan plan = planned("tensorflow==2.10", described({"RTX 4090"}));
   EXPECT_EQ(plan.version_of("cuda"), Version("11.8"));

@@ -206,7 +206,7 @@ TEST(ScenarioI, NoDriverServesBothOnLinux) {
   const Plan plan = planned("tensorflow", described({"RTX 5090", "GTX 1080"}));
   EXPECT_EQ(plan.gpus.at(0).verdict, Verdict::degraded);
   EXPECT_EQ(plan.gpus.at(1).verdict, Verdict::broken);
-  EXPECT_THAT(plan.findings.at(0).fix, ElementsAre(HasSubstr("No driver serves both")));
+  EXPECT_THAT(lines_of(plan.findings.at(0).fix), ElementsAre(HasSubstr("No driver serves both")));
   EXPECT_THAT(plan.findings.at(0).evidence, ElementsAre(HasSubstr("open kernel module")));
 }
 

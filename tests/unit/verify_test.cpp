@@ -81,7 +81,7 @@ TEST(VerifyErrors, AFullGpuIsNotAFaultyOne) {
     EXPECT_EQ(end, End::unsure);
     ASSERT_EQ(findings.size(), 1U);
     EXPECT_EQ(findings[0].cause, Cause::out_of_memory);
-    EXPECT_THAT(findings[0].fix, testing::Contains("$ nvidia-smi"));
+    EXPECT_THAT(lines_of(findings[0].fix), testing::Contains("$ nvidia-smi"));
   }
 }
 

@@ -102,7 +102,7 @@ TEST(DeviceList, NamesACardWithoutItsDriver) {
   const Findings findings = rules::judge_machine(bare, real_facts());
   ASSERT_THAT(causes(findings), ElementsAre("driver-not-loaded"));
   EXPECT_THAT(
-      join(findings[0].fix, " ") + join(findings[0].evidence, " "),
+      join(lines_of(findings[0].fix), " ") + join(findings[0].evidence, " "),
       AllOf(HasSubstr("nvidia.com/drivers"), Not(HasSubstr("sudo")), Not(HasSubstr("module"))));
 
   card.service = "nvlddmkm";

@@ -78,7 +78,7 @@ class BelowTheFramework : public testing::Test {
     machine.driver.libcuda.path = "/usr/local/cuda/compat/libcuda.so.1";
   }
 
-  std::string advice() { return join(findings.at(0).fix, "\n"); }
+  std::string advice() { return join(lines_of(findings.at(0).fix), "\n"); }
 
   void driver_answers() {
     machine.driver.libcuda.state = State::working;
@@ -118,7 +118,7 @@ TEST_F(BelowTheFramework, ACardWithNoDriverIsNamedFromItsId) {
 TEST_F(BelowTheFramework, AnOldCardIsGivenItsLastBranch) {
   card("", "0x1187");
   judged();
-  EXPECT_THAT(findings.at(0).fix,
+  EXPECT_THAT(lines_of(findings.at(0).fix),
               Contains("$ sudo apt-get install --yes nvidia-driver-470-server"));
 }
 
@@ -177,7 +177,7 @@ TEST_F(BelowTheFramework, AContainerWithoutTheGpu) {
   EXPECT_THAT(judged(), ElementsAre("no-gpu")) << "the host has none either";
   card("nvidia");
   EXPECT_THAT(judged(), ElementsAre("container-no-gpu"));
-  EXPECT_THAT(findings[0].fix.at(0), HasSubstr("--gpus all"));
+  EXPECT_THAT(lines_of(findings[0].fix).at(0), HasSubstr("--gpus all"));
 }
 
 TEST_F(BelowTheFramework, AJobThatAskedForNoGpu) {
@@ -207,7 +207,7 @@ TEST_F(BelowTheFramework, AJobThatHasItsGpuIsNotBlamedForTheOthers) {
   libcuda_fails(999);
   forbidden = {"/dev/nvidia1"};
   EXPECT_THAT(judged(), ElementsAre("driver-stale-after-suspend"));
-  EXPECT_THAT(findings[0].fix.at(0), HasSubstr("administrators"));
+  EXPECT_THAT(lines_of(findings[0].fix).at(0), HasSubstr("administrators"));
   forbidden = {"/dev/nvidia0", "/dev/nvidia1", "/dev/nvidiactl"};
   EXPECT_THAT(judged(), ElementsAre("device-nodes-forbidden"));
 }
@@ -221,7 +221,7 @@ TEST_F(BelowTheFramework, CudaCompatHidesTheHostsDriver) {
   EXPECT_THAT(advice(), AllOf(HasSubstr("cuda-compat package"), Not(HasSubstr("eboot"))));
   machine.variables["LD_LIBRARY_PATH"] = "/usr/local/cuda/compat/:/opt/lib";
   judged();
-  EXPECT_THAT(findings[0].fix, Contains("$ export LD_LIBRARY_PATH=/opt/lib"));
+  EXPECT_THAT(lines_of(findings[0].fix), Contains("$ export LD_LIBRARY_PATH=/opt/lib"));
   libcuda_fails(804, "570.86.10");  // the toolkit has put it among the host's libraries
   EXPECT_THAT(judged(), ElementsAre("driver-library-mismatch"));
   EXPECT_THAT(advice(), AllOf(HasSubstr("cuda-compat package"), HasSubstr("host's driver to 570")));
@@ -233,7 +233,7 @@ TEST_F(BelowTheFramework, CudaCompatIsNotBlamedForOtherFaults) {
   load_module();
   compat_fails(802, "570.86.10");
   EXPECT_THAT(judged(), ElementsAre("fabric-manager-missing"));
-  EXPECT_THAT(findings[0].fix.at(0), HasSubstr("on the host"));
+  EXPECT_THAT(lines_of(findings[0].fix).at(0), HasSubstr("on the host"));
   root.sh("rm dev/nvidia*");
   compat_fails(100, "535.183.06");
   EXPECT_THAT(judged(), ElementsAre("container-no-gpu"));
@@ -256,7 +256,7 @@ TEST_F(BelowTheFramework, PrimeSelectGetsItsOwnCommand) {
   card("");
   root.write("etc/prime-discrete", "off\n");
   EXPECT_THAT(judged(), ElementsAre("gpu-switched-off"));
-  EXPECT_THAT(findings[0].fix, Contains("$ sudo prime-select on-demand"));
+  EXPECT_THAT(lines_of(findings[0].fix), Contains("$ sudo prime-select on-demand"));
 }
 
 TEST_F(BelowTheFramework, ADriverThatDroppedTheCard) {

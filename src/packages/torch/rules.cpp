@@ -1,0 +1,36 @@
+#include "packages/torch/rules.hpp"
+
+#include "base/regex.hpp"
+#include "rules/package_rules.hpp"
+
+namespace gpuready::packages {
+namespace {
+
+class TorchRules : public rules::PackageRules {
+ public:
+  // conda's builds have the same numbers, and name none of pip's packages.
+  [[nodiscard]] std::string spec_of(const Build& build, const facts::Release& release,
+                                    const facts::Facts& /*facts*/) const override {
+    const std::string version = without_label(build.version.str());
+    if (build.has_cuda && version != build.version.str()) {
+      return "torch==" + build.version.str();
+    }
+    const bool is_pips =
+        release.index.empty() && build.cuda_packages.empty() == release.build.cuda_packages.empty();
+    return is_pips || !build.has_cuda ? "torch==" + version : "";
+  }
+
+  [[nodiscard]] std::string index_of(const Version& version,
+                                     const rules::Stack& stack) const override {
+    const std::string label = capture(version.str(), R"(\+(cu\d+|cpu)$)");
+    return label.empty() ? "" : stack.facts.other_wheels().torch_index + label;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const PackageHook> torch_rules() {
+  return std::make_shared<TorchRules>();
+}
+
+}  // namespace gpuready::packages
