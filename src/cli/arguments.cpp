@@ -2,7 +2,7 @@
 
 #include "base/secrets.hpp"
 #include "cli/options.hpp"
-#include "workflow/build_options.hpp"
+#include "source_build/options.hpp"
 
 namespace gpuready::cli {
 namespace {
@@ -85,7 +85,7 @@ Result<Arguments> parse_arguments(Strings words) {
   workflow::CommandOptions& options = arguments.options;
   options.installs_here = arguments.command == "setup" || arguments.command == "build";
   options.source = options.source || arguments.command == "build" ||
-                   workflow::has_build_options(options.building);
+                   source_build::has_build_options(options.building);
   for (auto& extra : options.extras) {
     extra = lower(extra);
   }

@@ -1,4 +1,4 @@
-#include "workflow/build.hpp"
+#include "source_build/run/build.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -8,7 +8,7 @@
 #include "os/files.hpp"
 #include "os/system.hpp"
 #include "os/terminal.hpp"
-#include "report/bazel_progress.hpp"
+#include "source_build/run/bazel_progress.hpp"
 
 namespace gpuready::cli {
 namespace {
@@ -63,19 +63,19 @@ class Display {
   bool compiling_ = false;
   Clock::time_point start_;
   seconds next_{0};
-  report::BazelProgress progress_;
+  source_build::BazelProgress progress_;
 };
 
-Ending stopped(const workflow::Built& built, const Plan& plan, const Arguments& arguments) {
+Ending stopped(const source_build::Built& built, const Plan& plan, const Arguments& arguments) {
   const std::string again =
       fmt::format("The same command{} resumes from there.",
                   arguments.options.building.clean ? ", without --clean," : "");
   if (built.interrupted) {
     return {"interrupted", Exit::undecided, "Interrupted. " + again};
   }
-  return {"failed", Exit::error,
-          fmt::format("Stopped: {}. The whole log is {}. {}", built.problem, plan.workshop.log(),
-                      again)};
+  return {
+      "failed", Exit::error,
+      fmt::format("Stopped: {}. The whole log is {}. {}", built.problem, plan.build.log(), again)};
 }
 
 // The wheel as it really is decides what is installed with it.
@@ -95,8 +95,7 @@ Ending install(const std::string& wheel, const Plan& plan, Arguments arguments,
     ending->message = "The wheel is not installed, for the reason above.";
     return *ending;
   }
-  // From inside a checkout, Python would import the source and not the wheel.
-  const bool was_inside = os::exists("tensorflow/BUILD");
+  const bool was_inside = source_build::is_working_in_checkout();
   if (const auto moved = os::change_directory(plan.prefix); !moved) {
     return {"failed", Exit::error, moved.error().message};
   }
@@ -108,7 +107,7 @@ Ending install(const std::string& wheel, const Plan& plan, Arguments arguments,
   return ending;
 }
 
-void print(const Plan& plan, const workflow::Built& built, const Ending& ending,
+void print(const Plan& plan, const source_build::Built& built, const Ending& ending,
            const Arguments& arguments) {
   if (arguments.json) {
     Json json = ending_json(plan, ending);
@@ -120,7 +119,7 @@ void print(const Plan& plan, const workflow::Built& built, const Ending& ending,
     for (const auto& [target, count] : built.kernels.image_counts()) {
       json["kernels"][target.name()] = count;
     }
-    const std::string log = plan.workshop.log();
+    const std::string log = plan.build.log();
     json["log"] = plan.route == Plan::Route::source && os::exists(log) ? Json(log) : Json();
     os::print_out(json_document(json));
     return;
@@ -147,21 +146,22 @@ Result<Exit> run_build(const Arguments& arguments, const facts::Facts& facts) {
     if (!prepared.folder_problem.empty()) {
       return fail("{}", prepared.folder_problem);
     }
-    const Findings faults = workflow::judge_before_building(plan, arguments.options, facts);
+    const Findings faults =
+        source_build::judge_before_building(plan, arguments.options.building, facts);
     plan.findings.insert(plan.findings.begin(), faults.begin(), faults.end());
   }
   Plan shown = plan;
-  shown.workshop.command.clear();
+  shown.build.command.clear();
   show_plan(shown, arguments);
   show_reuse(prepared, arguments);
-  workflow::Built built;
+  source_build::Built built;
   std::optional<Ending> ending = obstacle(plan, arguments);
   if (!ending) {
     TRY_ASSIGN(const explain::Rulebook book, explain::load_rulebook(arguments.facts));
     Display display(arguments.verbose);
-    TRY_ASSIGN(built, workflow::build_wheel(plan, {arguments.options, book, facts},
-                                            {std::bind_front(&Display::begin, &display),
-                                             std::bind_front(&Display::output, &display)}));
+    TRY_ASSIGN(built, source_build::build_wheel(plan, book, facts,
+                                                {std::bind_front(&Display::begin, &display),
+                                                 std::bind_front(&Display::output, &display)}));
     display.end();
     ending = built.problem.empty() ? install(built.wheel, plan, arguments, facts)
                                    : stopped(built, plan, arguments);

@@ -39,13 +39,13 @@ Result<std::string> find_wheel(const std::string& pattern) {
 }
 
 Result<Builder> Builder::open(const Plan& plan) {
-  const Workshop& workshop = plan.workshop;
-  TRY_ASSIGN(Journal journal, Journal::open(workshop.folder));
+  const BuildPlan& build = plan.build;
+  TRY_ASSIGN(Journal journal, Journal::open(build.folder));
   // Parts go into the environment's folder before it is made, and this marks it as ours.
   TRY(Journal::open(plan.prefix));
-  TRY_ASSIGN(auto log, os::AppendFile::open_locked(workshop.log()));
-  TRY(os::make_directories(workshop.scratch()));
-  return Builder(std::move(journal), std::move(log), workshop);
+  TRY_ASSIGN(auto log, os::AppendFile::open_locked(build.log()));
+  TRY(os::make_directories(build.scratch()));
+  return Builder(std::move(journal), std::move(log), build);
 }
 
 bool Builder::has_done(const Step& step) const {
@@ -75,7 +75,7 @@ Result<> Builder::run_in_journal(const Step& step, const Output& output, StepFai
   if (step.is<action::Run>() && !step.needs_root) {
     TRY(run_program(step, output, failure));
   } else {
-    TRY(run_step(step, workshop_.folder, [&](const auto& path) { return make_room(step, path); }));
+    TRY(run_step(step, build_.folder, [&](const auto& path) { return make_room(step, path); }));
   }
   return journal_.record({{"event", "done"}, {"step", step}});
 }

@@ -26,8 +26,8 @@ class Builder {
   std::optional<StepFailure> run(const Step& step, const Output& output);
 
  private:
-  Builder(Journal journal, os::AppendFile log, Workshop workshop)
-      : journal_(std::move(journal)), log_(std::move(log)), workshop_(std::move(workshop)) {}
+  Builder(Journal journal, os::AppendFile log, BuildPlan build)
+      : journal_(std::move(journal)), log_(std::move(log)), build_(std::move(build)) {}
 
   Result<> run_in_journal(const Step& step, const Output& output, StepFailure& failure);
   Result<> run_program(const Step& step, const Output& output, StepFailure& failure);
@@ -35,7 +35,7 @@ class Builder {
 
   Journal journal_;
   os::AppendFile log_;
-  Workshop workshop_;
+  BuildPlan build_;
 };
 
 // The one wheel that a pattern stands for.

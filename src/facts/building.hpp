@@ -1,4 +1,4 @@
-// Facts about building TensorFlow from source.
+// Facts about building a package from source.
 #pragma once
 
 #include <cstdint>
@@ -70,13 +70,13 @@ inline const Strings& build_traits() {
 }
 
 struct Download {
-  std::string name;  // tensorflow, bazel or cuda
+  std::string name;  // the package's, bazel or cuda
   Version version;
   std::string url;
   std::string sha256;  // empty if none is known
 };
 
-// Someone else's build of TensorFlow.
+// Someone else's build of the package.
 struct OtherBuild {
   std::string origin;
   VersionRange releases;

@@ -6,8 +6,8 @@
 
 #include "model/finding.hpp"
 #include "model/platform.hpp"
+#include "model/source_build.hpp"
 #include "model/step.hpp"
-#include "model/workshop.hpp"
 
 namespace gpuready {
 
@@ -43,7 +43,7 @@ struct Plan {
   Strings project_files;          // that a Dockerfile copies, relative to the working folder
   std::string finishing_command;  // gives an environment of those packages all the rest
   Strings export_notes;           // for the head of an exported file
-  Workshop workshop;              // of the source route
+  BuildPlan build;                // of the source route
   std::vector<Step> steps;
   std::vector<Alternative> alternatives;
   std::vector<GpuVerdict> gpus;

@@ -76,12 +76,12 @@ void to_json(Json& json, const Plan& plan) {
   if (!plan.machines.empty()) {
     json["machines"] = each_by_name(plan.machines);
   }
-  if (const Workshop& workshop = plan.workshop; plan.route == Plan::Route::source) {
-    json["build"] = {{"command", workshop.command},
-                     {"folder", workshop.folder},
-                     {"wheel_folder", workshop.wheel_folder},
-                     {"capabilities", workshop.source.capabilities},
-                     {"jobs", workshop.jobs > 0 ? Json(workshop.jobs) : Json()}};
+  if (const BuildPlan& build = plan.build; plan.route == Plan::Route::source) {
+    json["build"] = {{"command", build.command},
+                     {"folder", build.folder},
+                     {"wheel_folder", build.wheel_folder},
+                     {"capabilities", build.source.capabilities},
+                     {"jobs", build.jobs > 0 ? Json(build.jobs) : Json()}};
   }
 }
 

@@ -36,4 +36,9 @@ std::string home_folder() {
   return normal_path(value_of(environment(), kOnWindows ? "USERPROFILE" : "HOME"));
 }
 
+std::string absolute_folder(const std::string& path) {
+  return absolute_path(join_path("", path).starts_with("~/") ? home_folder() + path.substr(1)
+                                                             : path);
+}
+
 }  // namespace gpuready::os

@@ -28,6 +28,9 @@ Strings paths_in(const Variables& variables, const std::string& name);
 Strings find_on_path(const Variables& variables, const std::string& name);
 
 std::string home_folder();
+// A shell leaves the tilde of --prefix=~/env alone, so this does not.
+std::string absolute_folder(const std::string& path);
+
 bool is_root();
 std::string own_executable();
 std::string kernel_release();

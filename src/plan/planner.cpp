@@ -198,7 +198,8 @@ Plan plan_source(const Outcome& built, const Outcomes& wheels, const Context& co
       SourceBuild alone = *built.candidate.source;
       const GpuVerdict& gpu = plan.gpus.at(*finding.gpu);
       alone.capabilities = {gpu.capability};
-      for (const Finding& reason : rules::judge_source_build(alone, context.facts)) {
+      for (const Finding& reason : resolve::judge_source_build(
+               built.candidate.release().build.package, alone, context.facts)) {
         finding.summary = fmt::format("{} The {} goes unused.", reason.summary, gpu.name);
       }
       finding.evidence.clear();

@@ -111,7 +111,7 @@ std::string as_script(const Plan& plan) {
     usage.emplace_back(plan.route == Plan::Route::source ? "$ sh THIS-FILE [FOLDER [BUILD-FOLDER]]"
                                                          : "$ sh THIS-FILE [FOLDER]");
   }
-  if (plan.workshop.sizes_jobs_later) {
+  if (plan.build.sizes_jobs_later) {
     usage.emplace_back("JOBS=N sets how many compilers run at once.");
   }
   if (std::ranges::any_of(plan.steps, &Step::needs_root)) {
@@ -144,7 +144,7 @@ Result<> refuse_local_files(const Plan& plan) {
     const bool is_bazel_label = path.starts_with("//");
     return !path.starts_with('/') || holds(plan.prefix) ||
            (builds &&
-            (is_bazel_label || holds(plan.workshop.folder) || path.starts_with("/usr/bin/gcc")));
+            (is_bazel_label || holds(plan.build.folder) || path.starts_with("/usr/bin/gcc")));
   };
   for (const Step& step : plan.steps) {
     for (const auto& path : paths_in(step)) {
@@ -175,7 +175,7 @@ std::string image_for_wheels(const Plan& plan) {
 // NVIDIA's installer needs perl and libxml2.
 std::string image_for_building(const Plan& plan) {
   Strings packages{"binutils", "ca-certificates", "curl", "libxml2", "perl", "xz-utils"};
-  for (const auto& file : plan.workshop.system_files) {
+  for (const auto& file : plan.build.system_files) {
     add_once(packages, package_of(file));
   }
   std::string text = fmt::format(
@@ -183,7 +183,7 @@ std::string image_for_building(const Plan& plan) {
       "ENV PATH=$PATH:/opt/conda/bin\nARG PIP_NO_CACHE_DIR=1\nARG DEBIAN_FRONTEND=noninteractive\n"
       "ARG ALLOW_ROOT=1\nARG ALLOW_UNVERIFIED\nARG JOBS\n"
       "RUN apt-get update && apt-get install --yes {}\n",
-      plan.workshop.image, join(packages, " "));
+      plan.build.image, join(packages, " "));
   text += project_in_image(plan);
   for (const Step& step : plan.steps) {
     if (const auto* manual = step.as<action::Manual>();
@@ -233,7 +233,7 @@ Result<std::string> export_plan(const Plan& with_secrets, const std::string& for
     return fail("this plan is a source build, which exports as sh or dockerfile, not as {}",
                 format);
   }
-  if (plan.workshop.needs_container) {
+  if (plan.build.needs_container) {
     return fail("this system has no compiler old enough. Use --format dockerfile, or --compiler");
   }
   if ((format == "conda" || format == "requirements") && !plan.why_not_one_list.empty()) {

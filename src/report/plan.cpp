@@ -71,7 +71,7 @@ void add_route(const Plan& plan, Page& page) {
   } else if (plan.route == Plan::Route::source) {
     page.headline(Tone::doubtful, "Plan",
                   fmt::format("{} for the {}, built from source, in {}", title,
-                              plan.workshop.source.cuda.known() ? "GPU" : "CPU only", plan.prefix));
+                              plan.build.source.cuda.known() ? "GPU" : "CPU only", plan.prefix));
     if (!plan.alternatives.empty()) {
       page.line("That takes hours. The other ways, at the end, need no build.", 2);
     }
@@ -93,11 +93,11 @@ void add_cost(const Plan& plan, Detail detail, Page& page) {
   const char* hint = detail == Detail::brief ? " --verbose shows each command." : "";
   if (plan.route == Plan::Route::source) {
     page.gap();
-    page.line(fmt::format("It works in {}, which can be deleted afterwards.{}",
-                          plan.workshop.folder, hint));
-    if (!plan.workshop.command.empty()) {
+    page.line(
+        fmt::format("It works in {}, which can be deleted afterwards.{}", plan.build.folder, hint));
+    if (!plan.build.command.empty()) {
       page.line("To carry it out:");
-      page.line("$ " + plan.workshop.command);
+      page.line("$ " + plan.build.command);
       if (std::ranges::any_of(plan.steps, &Step::needs_root)) {
         page.line(
             "To have it run root's steps too, add --allow-root on that machine itself, and leave "

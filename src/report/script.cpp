@@ -146,7 +146,7 @@ class Script {
 
   std::string write() {
     // shellcheck takes a quoted dollar sign or backquote for a mistake.
-    if ((plan_.prefix + plan_.workshop.folder).find_first_of("$`") != std::string::npos ||
+    if ((plan_.prefix + plan_.build.folder).find_first_of("$`") != std::string::npos ||
         !secret_variables_in(plan_).empty()) {
       text_ = "# shellcheck disable=SC2016\n";
     }
@@ -155,11 +155,10 @@ class Script {
       text_ += replace_all(kChoosePrefix, "$journal", fmt::format("$prefix/{}", kJournalFolder));
     }
     if (builds()) {
-      text_ += fmt::format("build={}\n{}", for_sh(plan_.workshop.folder), kChooseBuild);
+      text_ += fmt::format("build={}\n{}", for_sh(plan_.build.folder), kChooseBuild);
     }
-    if (plan_.workshop.sizes_jobs_later) {
-      text_ +=
-          replace_all(kSizeJobs, "MEMORY_PER_JOB", std::to_string(plan_.workshop.memory_per_job));
+    if (plan_.build.sizes_jobs_later) {
+      text_ += replace_all(kSizeJobs, "MEMORY_PER_JOB", std::to_string(plan_.build.memory_per_job));
     }
     add_functions();
     add_preconditions();
@@ -187,8 +186,8 @@ class Script {
   // The variable for the folder that `value` names at this place, and that folder's length.
   [[nodiscard]] std::pair<const char*, size_t> folder_at(std::string_view value, size_t at) const {
     std::pair<const char*, size_t> found{"", 0};
-    for (const auto& [name, folder] : {std::pair{"\"$prefix\"", &plan_.prefix},
-                                       std::pair{"\"$build\"", &plan_.workshop.folder}}) {
+    for (const auto& [name, folder] :
+         {std::pair{"\"$prefix\"", &plan_.prefix}, std::pair{"\"$build\"", &plan_.build.folder}}) {
       if (folder->size() > found.second && value.substr(at).starts_with(*folder) &&
           (at == 0 || contains("=\":,", value.substr(at - 1, 1))) &&
           contains("/:,", value.substr(at + folder->size(), 1))) {
@@ -283,7 +282,7 @@ class Script {
   [[nodiscard]] bool is_made_later(const action::Run& run) const {
     const std::string& program = run.argv.at(0);
     return (!plan_.layout.empty() && is_inside(program, plan_.prefix)) ||
-           (builds() && (!run.directory.empty() || is_inside(program, plan_.workshop.folder)));
+           (builds() && (!run.directory.empty() || is_inside(program, plan_.build.folder)));
   }
 
   void add_consent(bool needed, const char* variable) {
@@ -295,7 +294,7 @@ class Script {
 
   void add_preconditions() {
     text_ += "\n";
-    Strings programs = plan_.workshop.system_files;
+    Strings programs = plan_.build.system_files;
     for (const Step& step : plan_.steps) {
       const auto* run = step.as<action::Run>();
       const auto* manual = step.as<action::Manual>();
@@ -323,8 +322,8 @@ class Script {
     add_consent(any_with(plan_.findings, Cause::download_unverified), "ALLOW_UNVERIFIED");
     text_ += fmt::format("mkdir -p {}/tmp\n", journal());
     if (builds()) {
-      text_ += fmt::format("mkdir -p {} \"$build\"/{}\n", word(plan_.workshop.scratch()),
-                           kJournalFolder);
+      text_ +=
+          fmt::format("mkdir -p {} \"$build\"/{}\n", word(plan_.build.scratch()), kJournalFolder);
     }
   }
 
@@ -366,8 +365,8 @@ class Script {
     Strings argv = step.needs_root ? Strings{"as_root"} : Strings();
     append(argv, run.directory.empty() ? settings_of(run) : Strings{function_for(run, step.stage)});
     append(argv, run.argv);
-    if (step.stage == Step::Stage::compile && plan_.workshop.sizes_jobs_later) {
-      argv.insert(argv.end() - static_cast<long>(plan_.workshop.bazel_flags.size()) - 1, kJobs);
+    if (step.stage == Step::Stage::compile && plan_.build.sizes_jobs_later) {
+      argv.insert(argv.end() - static_cast<long>(plan_.build.bazel_flags.size()) - 1, kJobs);
     }
     if (!run.overwrites.empty()) {
       text_ += fmt::format("[ ! -e {0} ] ||\n  mv --backup=numbered {0} \"$build\"\n",

@@ -50,7 +50,7 @@ Plan with_secret_variables(Plan plan) {
     for_each_text(step.action, replace);
   }
   std::ranges::for_each(plan.pip_arguments, replace);
-  std::ranges::for_each(plan.workshop.bazel_flags, replace);
+  std::ranges::for_each(plan.build.bazel_flags, replace);
   return plan;
 }
 

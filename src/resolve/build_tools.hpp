@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "model/finding.hpp"
 #include "resolve/context.hpp"
 
 namespace gpuready::resolve {
@@ -23,6 +24,10 @@ Tool choose_bazel(const SourceBuild& source, const Context& context);
 // With the recipe's tools, or with those that replace them. `cuda` is not known for a CPU build.
 SourceBuild with_build_tools(const Version& cuda, std::vector<Version> capabilities,
                              const ReleaseMatch& match, const Context& context);
+
+// Whether the build would finish. What it makes is judged like any other.
+Findings judge_source_build(const GpuPackage& package, const SourceBuild& source,
+                            const facts::Facts& facts);
 
 // The newest Ubuntu for which NVIDIA packaged that CUDA.
 const facts::System* home_system(const SourceBuild& source, const facts::Facts& facts);

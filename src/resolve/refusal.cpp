@@ -1,6 +1,7 @@
 #include "resolve/refusal.hpp"
 
 #include "facts/tensorflow.hpp"
+#include "resolve/build_tools.hpp"
 #include "rules/judge.hpp"
 
 namespace gpuready::resolve {
@@ -98,7 +99,7 @@ Findings why_no_source_build(const Context& context) {
   for (const Gpu& gpu : context.machine.gpus) {
     add_once(source.capabilities, gpu.capability);
   }
-  return rules::judge_source_build(source, context.facts);
+  return judge_source_build(match.release->build.package, source, context.facts);
 }
 
 Finding unknown_release(const Context& context) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "facts/facts.hpp"
-#include "model/workshop.hpp"
+#include "model/source_build.hpp"
 #include "resolve/pins.hpp"
 
 namespace gpuready::resolve {

@@ -161,7 +161,8 @@ Judgement judge_alone(const Candidate& candidate, const Context& context) {
   Findings faults = pin_conflicts(candidate.match, context);
   if (candidate.source) {
     append(faults, source_build_conflicts(context.request));
-    append(faults, rules::judge_source_build(*candidate.source, context.facts));
+    append(faults,
+           judge_source_build(candidate.release().build.package, *candidate.source, context.facts));
   }
   if (std::ranges::any_of(faults,
                           [](const Finding& it) { return it.subject.starts_with("nvidia-"); })) {
@@ -204,7 +205,8 @@ Findings cpu_faults(const Candidate& candidate, const Context& context) {
              .findings);
   if (candidate.source) {
     append(faults, source_build_conflicts(context.request));
-    append(faults, rules::judge_source_build(*candidate.source, context.facts));
+    append(faults,
+           judge_source_build(candidate.release().build.package, *candidate.source, context.facts));
   }
   return faults;
 }

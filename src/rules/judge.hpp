@@ -24,9 +24,6 @@ Findings judge_machine(const Machine& machine, const facts::Facts& facts);
 Judgement judge_without_gpu(const Host& host, const Environment& environment,
                             const facts::Facts& facts);
 
-// Whether the build would finish. What it makes is judged like any other.
-Findings judge_source_build(const SourceBuild& source, const facts::Facts& facts);
-
 // Whether a GPU that is not seen may only be out of reach: of a job that did not ask for one, or of
 // a container that cannot look.
 bool may_hide_gpus(const Host& host);

@@ -3,7 +3,7 @@
 #include "install/description.hpp"
 #include "install/parts.hpp"
 #include "resolve/search.hpp"
-#include "source_build/bench.hpp"
+#include "source_build/steps/layout.hpp"
 
 namespace gpuready::source_build {
 namespace {
@@ -25,81 +25,81 @@ std::string origin_of(const resolve::Tool& tool) {
   }
 }
 
-std::vector<Part> stack_of(const Candidate& candidate, const Bench& bench) {
-  const std::string& checkout = bench.options.checkout.path;
+std::vector<Part> stack_of(const Candidate& candidate, const BuildLayout& layout) {
+  const std::string& checkout = layout.options.checkout.path;
   std::vector<Part> parts{
-      {"tensorflow", bench.version, "built from " + (checkout.empty() ? "source" : checkout)},
-      {"python", bench.python, bench.context.request.existing ? "already there" : "conda-forge"}};
-  if (bench.source.cuda.known()) {
-    const std::string& own = bench.toolkit.package.path;
+      {"tensorflow", layout.version, "built from " + (checkout.empty() ? "source" : checkout)},
+      {"python", layout.python, layout.context.request.existing ? "already there" : "conda-forge"}};
+  if (layout.source.cuda.known()) {
+    const std::string& own = layout.toolkit.package.path;
     const std::string toolkit = own.empty() ? "NVIDIA's runfile" : own;
     parts.push_back(
-        {"cuda", bench.source.cuda, bench.method.hermetic ? "fetched by Bazel" : toolkit});
+        {"cuda", layout.source.cuda, layout.method.hermetic ? "fetched by Bazel" : toolkit});
   }
   for (const Part& part : install::library_parts(candidate)) {
     if (part.name == "cudnn" || part.name == "tensorrt" ||
-        (part.name == "nccl" && !bench.nccl.root.empty())) {
+        (part.name == "nccl" && !layout.nccl.root.empty())) {
       parts.push_back(part);
     }
   }
-  append(parts, {{bench.compiler.name, bench.compiler.version, origin_of(bench.compiler)},
-                 {"bazel", bench.bazel.version, origin_of(bench.bazel)},
-                 {"numpy", bench.source.numpy, "pip"}});
+  append(parts, {{layout.compiler.name, layout.compiler.version, origin_of(layout.compiler)},
+                 {"bazel", layout.bazel.version, origin_of(layout.bazel)},
+                 {"numpy", layout.source.numpy, "pip"}});
   return parts;
 }
 
-bool stays_in_environment(const Laid& part) {
+bool stays_in_environment(const PlacedPackage& part) {
   return part.package.origin == Package::Origin::nvidia && !part.package.libraries.empty();
 }
 
-Workshop workshop_of(const Bench& bench) {
-  const facts::Facts& facts = bench.context.facts;
-  Workshop workshop{.source = bench.source,
-                    .command = resolve::build_command_for(bench.context.request),
-                    .folder = bench.options.folder,
-                    .tree = bench.tree,
-                    .compiler = bench.compiler.path,
-                    .toolkit = bench.toolkit.root,
-                    .installs_toolkit = bench.toolkit.package.origin == Package::Origin::nvidia,
-                    .bazel_start = bazel_start(bench),
-                    .bazel_flags = bazel_flags(bench),
-                    .jobs = bench.jobs,
-                    .sizes_jobs_later = bench.jobs == 0 && bench.options.remote_executor.empty(),
-                    .memory_per_job = facts.building().memory_per_job,
-                    .system_files = bench.method.system_files,
-                    .wheel = bench.in_folder("wheel/*.whl"),
-                    .wheel_folder = wheel_folder(bench)};
-  for (const Laid* part : bench.parts()) {
+BuildPlan build_plan_of(const BuildLayout& layout) {
+  const facts::Facts& facts = layout.context.facts;
+  BuildPlan build{.source = layout.source,
+                  .command = resolve::build_command_for(layout.context.request),
+                  .folder = layout.options.folder,
+                  .tree = layout.tree,
+                  .compiler = layout.compiler.path,
+                  .toolkit = layout.toolkit.root,
+                  .installs_toolkit = layout.toolkit.package.origin == Package::Origin::nvidia,
+                  .bazel_start = bazel_start(layout),
+                  .bazel_flags = bazel_flags(layout),
+                  .jobs = layout.jobs,
+                  .sizes_jobs_later = layout.jobs == 0 && layout.options.remote_executor.empty(),
+                  .memory_per_job = facts.building().memory_per_job,
+                  .system_files = layout.method.system_files,
+                  .wheel = layout.in_folder("wheel/*.whl"),
+                  .wheel_folder = wheel_folder(layout)};
+  for (const PlacedPackage* part : layout.parts()) {
     if (stays_in_environment(*part)) {
-      workshop.unpacked[part->package.name] = part->root;
+      build.unpacked[part->package.name] = part->root;
     }
   }
-  if (const facts::System* home = resolve::home_system(bench.source, facts)) {
-    workshop.system = home->name;
-    workshop.image = home->image;
+  if (const facts::System* home = resolve::home_system(layout.source, facts)) {
+    build.system = home->name;
+    build.image = home->image;
   }
-  return workshop;
+  return build;
 }
 
-void add_container(const Bench& bench, Plan& plan) {
-  if (!resolve::is_host_too_new(bench.source, bench.context)) {
+void add_container(const BuildLayout& layout, Plan& plan) {
+  if (!resolve::is_host_too_new(layout.source, layout.context)) {
     return;
   }
-  Request request = bench.context.request;
+  Request request = layout.context.request;
   request.source = true;
   request.place_flags.clear();
   const std::string command = resolve::command_for(request) + " --format dockerfile";
-  if (bench.compiler.origin != resolve::Tool::Origin::container) {
+  if (layout.compiler.origin != resolve::Tool::Origin::container) {
     plan.alternatives.push_back(
         {fmt::format("This system is newer than CUDA {}. If the pre-flight fails, build in a "
                      "container of {}",
-                     bench.source.cuda, plan.workshop.image),
+                     layout.source.cuda, plan.build.image),
          command});
     return;
   }
-  plan.workshop.needs_container = true;
+  plan.build.needs_container = true;
   plan.steps.push_back(
-      {.why = "Work in a container of " + plan.workshop.image,
+      {.why = "Work in a container of " + plan.build.image,
        .action = action::Manual{{"This system has no compiler old enough, unless you name one with "
                                  "--compiler. This writes the steps below as a Dockerfile:",
                                  fmt::format("$ {} >Dockerfile", command)}},
@@ -107,8 +107,8 @@ void add_container(const Bench& bench, Plan& plan) {
        .blocks_install = true});
 }
 
-void add_warnings(const Bench& bench, Plan& plan) {
-  for (const auto& doubt : bench.method.doubts) {
+void add_warnings(const BuildLayout& layout, Plan& plan) {
+  for (const auto& doubt : layout.method.doubts) {
     plan.findings.push_back({.cause = Cause::build_untried,
                              .severity = Severity::note,
                              .subject = "tensorflow",
@@ -128,22 +128,22 @@ void add_warnings(const Bench& bench, Plan& plan) {
   }
 }
 
-Request request_for_wheel(const Candidate& candidate, const Bench& bench, const Plan& plan) {
-  Request request = bench.context.request;
+Request request_for_wheel(const Candidate& candidate, const BuildLayout& layout, const Plan& plan) {
+  Request request = layout.context.request;
   facts::Release wheel = candidate.release();
   Build& build = wheel.build;
-  build = resolve::build_of(candidate, bench.context.facts);
+  build = resolve::build_of(candidate, layout.context.facts);
   build.distribution = "tensorflow";
-  build.version = bench.version;
-  build.pythons = {bench.python};
+  build.version = layout.version;
+  build.pythons = {layout.python};
   build.glibc = {};
-  build.toolkit_path = bench.toolkit.root;
-  build.cudnn = bench.cudnn.root.empty() ? build.cudnn : bench.cudnn.package.version.series();
+  build.toolkit_path = layout.toolkit.root;
+  build.cudnn = layout.cudnn.root.empty() ? build.cudnn : layout.cudnn.package.version.series();
   wheel.sizes.download = wheel.cpu_sizes.download = 0;
   request.source = request.nightly = false;
   request.wheel = std::move(wheel);
-  request.wheel_path = plan.workshop.wheel;
-  for (const Laid* part : bench.parts()) {
+  request.wheel_path = plan.build.wheel;
+  for (const PlacedPackage* part : layout.parts()) {
     if (stays_in_environment(*part)) {
       std::erase_if(request.supplied,
                     [&](const Package& other) { return other.role == part->package.role; });
@@ -158,21 +158,21 @@ Request request_for_wheel(const Candidate& candidate, const Bench& bench, const 
 // Up to the wheel. Returns the request that would then install it, which it predicts.
 Request describe_source_build(const Candidate& candidate, const SourceBuild& source,
                               const Context& context, Plan& plan) {
-  const Bench bench(candidate, source, context);
+  const BuildLayout layout(candidate, source, context);
   plan.route = Plan::Route::source;
   plan.frameworks = {kTensorFlow};
-  plan.stack = stack_of(candidate, bench);
+  plan.stack = stack_of(candidate, layout);
   plan.prefix = context.request.prefix;
-  plan.workshop = workshop_of(bench);
-  add_container(bench, plan);
-  for (const Laid* part : bench.parts()) {
+  plan.build = build_plan_of(layout);
+  add_container(layout, plan);
+  for (const PlacedPackage* part : layout.parts()) {
     append(plan.steps, install::missing_archive(part->package, candidate));
   }
   for (const auto steps : {tool_steps, tree_steps, part_steps, preflight_steps, bazel_steps}) {
-    append(plan.steps, steps(bench));
+    append(plan.steps, steps(layout));
   }
-  add_warnings(bench, plan);
-  return request_for_wheel(candidate, bench, plan);
+  add_warnings(layout, plan);
+  return request_for_wheel(candidate, layout, plan);
 }
 
 }  // namespace

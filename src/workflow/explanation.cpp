@@ -121,15 +121,6 @@ Result<Findings> explain_log(const std::string& path, const Explainer& explainer
   return findings;
 }
 
-Findings explain_output(std::string_view output, const explain::Values& known,
-                        const Explainer& explainer) {
-  explain::Reading reading{.has_line_numbers = false};
-  explain::Scanner scanner(explainer.book, reading.sightings);
-  scanner.feed(output);
-  scanner.finish();
-  return explain::diagnose(reading, known, explainer.book, explainer.facts).findings;
-}
-
 Result<Watched> run_and_explain(const Strings& argv, bool all_to_standard_error,
                                 const Explainer& explainer) {
   TRY_ASSIGN(const explain::Values given, described_values(explainer));

@@ -16,10 +16,6 @@ struct Explainer {
 // "-" is standard input.
 Result<Findings> explain_log(const std::string& path, const Explainer& explainer);
 
-// The output of a step of a source build, given what is known of that build.
-Findings explain_output(std::string_view output, const explain::Values& known,
-                        const Explainer& explainer);
-
 struct Watched {
   os::Outcome outcome;
   Findings findings;

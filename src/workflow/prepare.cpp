@@ -7,7 +7,7 @@
 #include "plan/planner.hpp"
 #include "probe/distributions.hpp"
 #include "probe/python.hpp"
-#include "workflow/build_options.hpp"
+#include "source_build/options.hpp"
 #include "workflow/index_settings.hpp"
 #include "workflow/jupyter.hpp"
 
@@ -81,7 +81,7 @@ std::string problem_with_writing(const std::string& prefix, const Plan& plan) {
   if (const std::string nearest = os::existing_ancestor(prefix); !os::is_writable(nearest)) {
     return fmt::format("you may not write to {}; choose another --prefix", nearest);
   }
-  return plan.route == Plan::Route::source ? problem_with_build_folders(plan) : "";
+  return plan.route == Plan::Route::source ? source_build::problem_with_build_folders(plan) : "";
 }
 
 // A plan that is carried out elsewhere cannot count on this machine's programs.
@@ -160,7 +160,7 @@ Result<Plan> plan_elsewhere(const resolve::Request& request, Machine machine,
   if (plan.route != Plan::Route::source) {
     return plan;
   }
-  TRY_ASSIGN(const Host image, facts::describe_host(facts, plan.workshop.system));
+  TRY_ASSIGN(const Host image, facts::describe_host(facts, plan.build.system));
   machine.host.os = image.os;
   machine.host.os_version = image.os_version;
   machine.host.glibc = image.glibc;
@@ -266,14 +266,15 @@ Result<Prepared> prepare_request(const CommandOptions& options, resolve::Request
   }
   if (options.format != "dockerfile" && is_of_another_system(machine)) {
     request.prefix = join_path("", options.prefix);
-    request.building.folder =
-        options.building.folder.empty() ? "./tensorflow-build" : options.building.folder;
+    request.building.folder = options.building.folder.empty()
+                                  ? std::string("./") + source_build::kDefaultFolder
+                                  : options.building.folder;
     prepared.plan = plan::make_plan(request, machine, facts);
     return prepared;
   }
   if (options.format == "dockerfile") {
     request.prefix = "/opt/gpu-env";
-    request.building.folder = "/opt/tensorflow-build";
+    request.building.folder = std::string("/opt/") + source_build::kDefaultFolder;
     TRY_ASSIGN(prepared.plan, plan_elsewhere(request, machine, facts));
     return prepared;
   }
@@ -289,7 +290,7 @@ Result<std::vector<Fork>> forks_for(const CommandOptions& options, const Require
     TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));
     return std::vector{forks_of(requirements, machine.host, {report.python}).front()};
   }
-  const std::string prefix = absolute_folder(options.prefix);
+  const std::string prefix = os::absolute_folder(options.prefix);
   if (options.format.empty() && os::exists(join_path(prefix, kJournalFolder))) {
     if (const auto report = probe::ask_python(interpreter_of(prefix), options.probing.limit)) {
       at_hand.insert(at_hand.begin(), report->python);

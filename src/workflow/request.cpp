@@ -8,7 +8,7 @@
 #include "probe/supplied.hpp"
 #include "probe/tools.hpp"
 #include "probe/wheel.hpp"
-#include "workflow/build_options.hpp"
+#include "source_build/options.hpp"
 
 namespace gpuready::workflow {
 namespace {
@@ -106,11 +106,6 @@ Result<> choose_installer(const CommandOptions& options, resolve::Request& reque
 
 }  // namespace
 
-std::string absolute_folder(const std::string& path) {
-  return os::absolute_path(
-      join_path("", path).starts_with("~/") ? os::home_folder() + path.substr(1) : path);
-}
-
 Result<resolve::Request> make_request(const CommandOptions& options,
                                       const Requirements& requirements, const Fork& fork,
                                       const facts::Facts& facts) {
@@ -152,7 +147,7 @@ Result<resolve::Request> make_request(const CommandOptions& options,
   request.system = options.system;
   request.tensorrt = has(options.extras, "tensorrt");
   request.nccl = has(options.extras, "nccl");
-  request.prefix = absolute_folder(options.prefix);
+  request.prefix = os::absolute_folder(options.prefix);
   request.machine_flags = options.description.as_flags();
   TRY(refuse_contradictions(options, request));
   TRY(read_files(options, facts, request));
@@ -164,13 +159,18 @@ Result<resolve::Request> make_request(const CommandOptions& options,
   if (request.tensorrt && request.framework() != kTensorFlow) {
     return fail("--with tensorrt is for TensorFlow");
   }
-  TRY(read_build_options(options, request));
+  const bool is_described = options.description.names_a_system();
+  request.building = options.building;
+  request.building.for_this_cpu = !options.installs_here || !is_described;
+  TRY(source_build::read_build_options(
+      options.installs_here || (options.format.empty() && !is_described), options.probing.limit,
+      request));
   return request;
 }
 
 Result<std::string> environment_folder(const CommandOptions& options) {
   if (options.python.empty()) {
-    return absolute_folder(options.prefix);
+    return os::absolute_folder(options.prefix);
   }
   TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
   TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));

@@ -33,9 +33,6 @@ Result<resolve::Request> make_request(const CommandOptions& options,
                                       const Requirements& requirements, const Fork& fork,
                                       const facts::Facts& facts);
 
-// A shell leaves the tilde of --prefix=~/env alone, so this does not.
-std::string absolute_folder(const std::string& path);
-
 // The absolute path of --prefix, or the folder of --python.
 Result<std::string> environment_folder(const CommandOptions& options);
 

@@ -118,4 +118,21 @@ Result<Checked> check_installed(const CommandOptions& options, const Plan& plan,
   return checked;
 }
 
+CommandOptions options_to_install(CommandOptions options, const Plan& plan,
+                                  const std::string& wheel) {
+  std::erase_if(options.specs, resolve::names_framework);
+  options.specs.insert(options.specs.begin(), wheel);
+  options.source = false;
+  options.cpu = !plan.build.source.cuda.known();
+  options.prefix = plan.prefix;
+  options.building = {};
+  for (const auto& [part, folder] : plan.build.unpacked) {
+    options.supplied[part] = folder;
+  }
+  for (std::string& file : options.description.machine_files) {
+    file = os::absolute_path(file);
+  }
+  return options;
+}
+
 }  // namespace gpuready::workflow

@@ -32,4 +32,8 @@ Result<Checked> check_installed(const CommandOptions& options, const Plan& plan,
 // For an environment that `fix` or `setup` has left half changed.
 std::optional<Finding> unfinished_change(const std::string& prefix);
 
+// The same options, for `setup` to install the wheel that a plan built.
+CommandOptions options_to_install(CommandOptions options, const Plan& plan,
+                                  const std::string& wheel);
+
 }  // namespace gpuready::workflow

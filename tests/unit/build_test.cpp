@@ -3,8 +3,9 @@
 #include "os/files.hpp"
 #include "probe/distributions.hpp"
 #include "probe/tensorrt_sign.hpp"
-#include "probe/workshop.hpp"
-#include "report/bazel_progress.hpp"
+#include "resolve/build_tools.hpp"
+#include "source_build/preflight/survey.hpp"
+#include "source_build/run/bazel_progress.hpp"
 #include "support.hpp"
 
 namespace gpuready {
@@ -13,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(BazelProgress, GuessesOnlyFromThePaceAfterTheFirstMinute) {
-  report::BazelProgress progress;
+  source_build::BazelProgress progress;
   EXPECT_EQ(progress.line(5s), "Fetching and analysing, 5 s so far");
   progress.feed("[1 / 40] Starting\n[6,000 / 10,000] Cached\n", 50s);
   EXPECT_EQ(progress.line(50s), "6000 of 10000 actions (60%), 50 s so far");
@@ -24,7 +25,7 @@ TEST(BazelProgress, GuessesOnlyFromThePaceAfterTheFirstMinute) {
 }
 
 TEST(BazelProgress, ForgetsAnOldPace) {
-  report::BazelProgress progress;
+  source_build::BazelProgress progress;
   for (int minute = 0; minute <= 120; ++minute) {
     const int done = minute <= 60 ? minute * 100 : 6000 + ((minute - 60) * 10);
     progress.feed(fmt::format("[{} / 7000]\r", done), std::chrono::minutes(minute));
@@ -37,7 +38,7 @@ TEST(Checkout, NewerTreesKeepTheirVersionElsewhere) {
   tree.write("configure", "");
   tree.write("tensorflow/tf_version.bzl", "TF_VERSION = \"2.21.0\"\n");
   tree.write(".bazelversion", "7.4.1\n# a note\n");
-  const Checkout checkout = value(probe::read_checkout(tree.path()));
+  const Checkout checkout = value(source_build::read_checkout(tree.path()));
   EXPECT_EQ(checkout.version, Version("2.21.0"));
   EXPECT_TRUE(checkout.bazel_allowed.allows(Version("7.7.0")));
   EXPECT_FALSE(checkout.bazel_allowed.allows(Version("7.4.0")));
@@ -67,6 +68,24 @@ TEST(SourcePlans, EveryReleaseEndsWithAnInstalledWheelAndLeavesNoNameUnfilled) {
       }
     }
   }
+}
+
+TEST(SourceRules, NameTheToolAtFault) {
+  const GpuPackage tensorflow = real_facts().gpu_package("tensorflow");
+  const SourceBuild sound{Version("2.3.4"), Version("10.1"),   "gcc",           Version("8.4"),
+                          Version("3.1.0"), Version("1.18.5"), {Version("3.0")}};
+  const auto with = [&](auto member, const auto& changed) {
+    SourceBuild source = sound;
+    source.*member = changed;
+    return causes(resolve::judge_source_build(tensorflow, source, real_facts()));
+  };
+  EXPECT_THAT(resolve::judge_source_build(tensorflow, sound, real_facts()), IsEmpty());
+  EXPECT_THAT(with(&SourceBuild::compiler_version, Version("9.3")),
+              ElementsAre("host-compiler-too-new"));
+  EXPECT_THAT(with(&SourceBuild::bazel, Version("4.0")), ElementsAre("bazel-version"));
+  EXPECT_THAT(with(&SourceBuild::cuda, Version("12.2")), ElementsAre("toolkit-version-mismatch"));
+  EXPECT_THAT(with(&SourceBuild::capabilities, std::vector{Version("8.6")}),
+              ElementsAre("toolkit-too-old-for-gpu"));
 }
 
 TEST(SourcePlans, ACpuWithoutAvxGetsABuildWithoutIt) {

@@ -69,23 +69,6 @@ TEST_F(Rules, TensorRtIsAnErrorOnlyForThoseWhoWantIt) {
   EXPECT_EQ(judgement.gpus.at(0).listed, true);
 }
 
-TEST(SourceRules, NameTheToolAtFault) {
-  const SourceBuild sound{Version("2.3.4"), Version("10.1"),   "gcc",           Version("8.4"),
-                          Version("3.1.0"), Version("1.18.5"), {Version("3.0")}};
-  const auto with = [&](auto member, const auto& changed) {
-    SourceBuild source = sound;
-    source.*member = changed;
-    return causes(rules::judge_source_build(source, real_facts()));
-  };
-  EXPECT_THAT(rules::judge_source_build(sound, real_facts()), IsEmpty());
-  EXPECT_THAT(with(&SourceBuild::compiler_version, Version("9.3")),
-              ElementsAre("host-compiler-too-new"));
-  EXPECT_THAT(with(&SourceBuild::bazel, Version("4.0")), ElementsAre("bazel-version"));
-  EXPECT_THAT(with(&SourceBuild::cuda, Version("12.2")), ElementsAre("toolkit-version-mismatch"));
-  EXPECT_THAT(with(&SourceBuild::capabilities, std::vector{Version("8.6")}),
-              ElementsAre("toolkit-too-old-for-gpu"));
-}
-
 TEST_F(Rules, MissingAvx) {
   machine.host.cpu_features = {"sse4_2"};
   EXPECT_THAT(errors(), ElementsAre("cpu-lacks-avx"));

@@ -13,7 +13,7 @@ using resolve::Request;
 inline constexpr const char* kCondaHost = "x86_64-conda-linux-gnu";
 
 // A part of NVIDIA's as it will be on the disk.
-struct Laid {
+struct PlacedPackage {
   facts::Package package;
   std::string root;  // empty if the build does not use it
 
@@ -21,8 +21,8 @@ struct Laid {
   [[nodiscard]] std::string headers() const;
 };
 
-struct Bench {
-  Bench(const Candidate& candidate, const SourceBuild& build, const Context& around);
+struct BuildLayout {
+  BuildLayout(const Candidate& candidate, const SourceBuild& build, const Context& around);
 
   [[nodiscard]] std::string in_folder(std::string_view name) const;
   [[nodiscard]] std::string in_tools(std::string_view name) const;
@@ -32,7 +32,7 @@ struct Bench {
   [[nodiscard]] std::map<std::string, std::string> environment() const;
   // With the method's answers for its environment.
   [[nodiscard]] Step step(Step::Stage stage, std::string why, Strings argv) const;
-  [[nodiscard]] std::vector<const Laid*> parts() const;
+  [[nodiscard]] std::vector<const PlacedPackage*> parts() const;
   [[nodiscard]] bool uses_nvcc() const;
 
   const Context& context;
@@ -43,24 +43,24 @@ struct Bench {
   resolve::Tool compiler;
   resolve::Tool bazel;
   std::string tree;
-  Laid toolkit;
-  Laid cudnn;
-  Laid tensorrt;
-  Laid nccl;
+  PlacedPackage toolkit;
+  PlacedPackage cudnn;
+  PlacedPackage tensorrt;
+  PlacedPackage nccl;
   int jobs = 0;
   facts::Method method;  // with its names filled in
 };
 
 // Each gives its steps in order.
-std::vector<Step> tool_steps(const Bench& bench);
-std::vector<Step> part_steps(const Bench& bench);
-std::vector<Step> tree_steps(const Bench& bench);
-std::vector<Step> preflight_steps(const Bench& bench);
-std::vector<Step> bazel_steps(const Bench& bench);
+std::vector<Step> tool_steps(const BuildLayout& layout);
+std::vector<Step> part_steps(const BuildLayout& layout);
+std::vector<Step> tree_steps(const BuildLayout& layout);
+std::vector<Step> preflight_steps(const BuildLayout& layout);
+std::vector<Step> bazel_steps(const BuildLayout& layout);
 
-Strings bazel_start(const Bench& bench);
-Strings bazel_flags(const Bench& bench);
-std::string wheel_folder(const Bench& bench);
+Strings bazel_start(const BuildLayout& layout);
+Strings bazel_flags(const BuildLayout& layout);
+std::string wheel_folder(const BuildLayout& layout);
 
 // "86" for 8.6
 std::string arch_of(const Version& capability);

@@ -5,7 +5,7 @@
 #include <deque>
 #include <string>
 
-namespace gpuready::report {
+namespace gpuready::source_build {
 
 class BazelProgress {
  public:
@@ -28,4 +28,4 @@ class BazelProgress {
   int total_ = 0;
 };
 
-}  // namespace gpuready::report
+}  // namespace gpuready::source_build

@@ -1,4 +1,4 @@
-#include "probe/workshop.hpp"
+#include "source_build/preflight/survey.hpp"
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
@@ -6,7 +6,7 @@
 #include "os/process.hpp"
 #include "os/system.hpp"
 
-namespace gpuready::probe {
+namespace gpuready::source_build {
 namespace {
 
 using std::chrono::milliseconds;
@@ -151,58 +151,59 @@ Result<Component> read_bazel(const std::string& name, milliseconds limit) {
   return Component{"bazel", *version, path};
 }
 
-Site survey_machine(const Workshop& workshop, const BuildOptions& options) {
-  Site site{.free_space = os::free_space(workshop.folder),
-            .has_earlier_output = os::exists(workshop.bazel_output()),
-            .jobs_were_chosen = options.jobs > 0 || !options.remote_executor.empty(),
-            .compiler_cache = cache_behind(workshop.compiler),
-            .real_compiler = real_compiler_named(file_name(workshop.compiler))};
+Survey survey_machine(const BuildPlan& build, const BuildOptions& options) {
+  Survey survey{.free_space = os::free_space(build.folder),
+                .has_earlier_output = os::exists(build.bazel_output()),
+                .jobs_were_chosen = options.jobs > 0 || !options.remote_executor.empty(),
+                .compiler_cache = cache_behind(build.compiler),
+                .real_compiler = real_compiler_named(file_name(build.compiler))};
   if (options.memory > 0) {
-    site.memory = options.memory;
+    survey.memory = options.memory;
   }
-  Strings needed = workshop.system_files;
-  if (!workshop.toolkit.empty() && !workshop.installs_toolkit) {
-    needed.push_back(join_path(workshop.toolkit, "bin/nvcc"));
+  Strings needed = build.system_files;
+  if (!build.toolkit.empty() && !build.installs_toolkit) {
+    needed.push_back(join_path(build.toolkit, "bin/nvcc"));
   }
-  std::ranges::copy_if(needed, std::back_inserter(site.missing_files),
+  std::ranges::copy_if(needed, std::back_inserter(survey.missing_files),
                        [](const std::string& file) { return !os::exists(file); });
-  return site;
+  return survey;
 }
 
-Result<Site> survey_tools(const Workshop& workshop,
-                          const std::map<std::string, std::string>& environment) {
-  Site site{.compiler_cache = cache_behind(workshop.compiler)};
-  TRY_ASSIGN(site.checkout, read_checkout(workshop.tree));
-  os::Command bazel{workshop.bazel_start, {environment.begin(), environment.end()}, workshop.tree};
+Result<Survey> survey_tools(const BuildPlan& build,
+                            const std::map<std::string, std::string>& environment) {
+  Survey survey{.compiler_cache = cache_behind(build.compiler)};
+  TRY_ASSIGN(survey.checkout, read_checkout(build.tree));
+  os::Command bazel{build.bazel_start, {environment.begin(), environment.end()}, build.tree};
   bazel.env["JAVA_HOME"] = std::nullopt;
   if (const auto version = ask_bazel(bazel, kBazelLimit)) {
-    site.bazel = *version;
+    survey.bazel = *version;
   } else {
-    site.bazel_problem = version.error().message;
+    survey.bazel_problem = version.error().message;
   }
-  if (!workshop.toolkit.empty()) {
+  if (!build.toolkit.empty()) {
     const os::Outcome tried = os::run_captured(
-        {{workshop.toolkit + "/bin/fatbinary", "--bin2c-path=.", "--version"}, {}}, kBazelLimit);
-    site.fatbinary_lacks_bin2c_path = matches(tried.out + tried.err, "Unknown option.*bin2c-path");
+        {{build.toolkit + "/bin/fatbinary", "--bin2c-path=.", "--version"}, {}}, kBazelLimit);
+    survey.fatbinary_lacks_bin2c_path =
+        matches(tried.out + tried.err, "Unknown option.*bin2c-path");
   }
-  return site;
+  return survey;
 }
 
-Result<Site> survey_configuration(const Workshop& workshop) {
-  Site site;
-  TRY_ASSIGN(site.checkout, read_checkout(workshop.tree));
+Result<Survey> survey_configuration(const BuildPlan& build) {
+  Survey survey;
+  TRY_ASSIGN(survey.checkout, read_checkout(build.tree));
   // The oldest configure ends with status 0 when it gives up.
-  if (text_in(workshop.tree, ".tf_configure.bazelrc").empty()) {
+  if (text_in(build.tree, ".tf_configure.bazelrc").empty()) {
     return fail("configure wrote no .tf_configure.bazelrc");
   }
   for (const char* file : {".bazelrc", ".tf_configure.bazelrc", ".bazelrc.user"}) {
     for (const auto& line :
-         capture_all(text_in(workshop.tree, file), R"((?m)^(?:build|common) +([^#\n]*))")) {
-      append(site.bazel_options, words(line));
+         capture_all(text_in(build.tree, file), R"((?m)^(?:build|common) +([^#\n]*))")) {
+      append(survey.bazel_options, words(line));
     }
   }
-  append(site.bazel_options, workshop.bazel_flags);
-  return site;
+  append(survey.bazel_options, build.bazel_flags);
+  return survey;
 }
 
-}  // namespace gpuready::probe
+}  // namespace gpuready::source_build

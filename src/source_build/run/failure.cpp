@@ -1,23 +1,25 @@
-#include "workflow/build_failure.hpp"
+#include "source_build/run/failure.hpp"
 
 #include "base/regex.hpp"
 #include "base/shell.hpp"
+#include "explain/diagnosis.hpp"
+#include "explain/scanner.hpp"
 
-namespace gpuready::workflow {
+namespace gpuready::source_build {
 namespace {
 
 // `explain` advises on a build by hand, whose variables and PATH this one does not take.
 Remedies fix_for(const Finding& finding, const Plan& plan) {
-  const Workshop& workshop = plan.workshop;
+  const BuildPlan& build = plan.build;
   const std::string container = fmt::format(
       "Or build in a container of {}: `gpuready plan` with --source --format "
       "dockerfile writes it.",
-      workshop.image);
+      build.image);
   const std::map<Cause, Remedies> fixes{
       {Cause::build_out_of_ram,
-       {workshop.jobs == 1 ? "Add swap, and run this again. What was built is kept."
-                           : fmt::format("Run this again with --jobs {}. What was built is kept.",
-                                         std::max(workshop.jobs / 2, 1))}},
+       {build.jobs == 1 ? "Add swap, and run this again. What was built is kept."
+                        : fmt::format("Run this again with --jobs {}. What was built is kept.",
+                                      std::max(build.jobs / 2, 1))}},
       {Cause::host_compiler_too_new,
        {"Leave out --compiler, or name an older one with it.", container}},
       {Cause::ccache_wraps_compiler, {"Leave out --compiler, or name the real one."}},
@@ -26,9 +28,9 @@ Remedies fix_for(const Finding& finding, const Plan& plan) {
        {"Name this system's own compiler with --compiler.", container}},
       {Cause::numpy_too_new_for_source,
        {"Give the build its NumPy again:",
-        Install{.python = workshop.folder + "/tools/bin/python",
+        Install{.python = build.folder + "/tools/bin/python",
                 .has_pip = true,
-                .requirements = {"numpy<=" + workshop.source.numpy.str()}}}},
+                .requirements = {"numpy<=" + build.source.numpy.str()}}}},
       {Cause::build_cuda_not_found,
        {"Install that part's development package (-dev or -devel), or name a whole copy with "
         "--cuda, --cudnn or --tensorrt. A private copy lacks nothing: leave those options out."}}};
@@ -55,15 +57,18 @@ Strings telling_lines(const std::string& output) {
 }  // namespace
 
 Findings explain_failure(const Step& step, const execute::StepFailure& failure, const Plan& plan,
-                         const Explainer& explainer) {
-  const SourceBuild& source = plan.workshop.source;
+                         const explain::Rulebook& book, const facts::Facts& facts) {
+  const SourceBuild& source = plan.build.source;
   explain::Values known{{"tensorflow", "yes"}, {"building", "yes"}, {"bazel_build", "yes"}};
   if (!source.capabilities.empty()) {
     known["cuda"] = source.cuda.str();
   }
+  explain::Reading reading{.has_line_numbers = false};
+  explain::Scanner scanner(book, reading.sightings);
   // A shell would add such a line to a log.
-  Findings findings =
-      explain_output(failure.output + "\n" + failure.message + "\n", known, explainer);
+  scanner.feed(failure.output + "\n" + failure.message + "\n");
+  scanner.finish();
+  Findings findings = explain::diagnose(reading, known, book, facts).findings;
   std::erase_if(findings, [](const Finding& it) { return it.severity != Severity::error; });
   if (findings.empty()) {
     findings.push_back(
@@ -79,4 +84,4 @@ Findings explain_failure(const Step& step, const execute::StepFailure& failure, 
   return findings;
 }
 
-}  // namespace gpuready::workflow
+}  // namespace gpuready::source_build

@@ -1,4 +1,4 @@
-// A source build: what the user asks of it, where it happens, and what is found there.
+// A source build: what the user asks of it, and where it happens.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace gpuready {
 
-// What a tree of TensorFlow's source says of itself.
+// What a tree of source says of itself.
 struct Checkout {
   std::string path;
   Version version;
@@ -44,7 +44,8 @@ struct BuildOptions {
   bool for_this_cpu = true;
 };
 
-struct Workshop {
+// What a plan says of its build, beside the steps.
+struct BuildPlan {
   SourceBuild source;
   std::string command;  // that carries out the plan
   std::string folder;
@@ -75,21 +76,5 @@ inline std::string package_of(const std::string& file) {
   const std::string name = file.substr(file.rfind('/') + 1);
   return name == "ar" || name == "ld" ? "binutils" : name;
 }
-
-// What the pre-flight saw. Whatever it has not looked at yet is left empty.
-struct Site {
-  std::optional<uint64_t> memory;
-  std::optional<uint64_t> free_space;
-  bool has_earlier_output = false;
-  bool jobs_were_chosen = false;
-  Strings missing_files;
-  std::string compiler_cache;  // the program that the compiler really is
-  std::string real_compiler;   // of the same name, further along PATH
-  std::optional<Checkout> checkout;
-  Version bazel;
-  std::string bazel_problem;
-  bool fatbinary_lacks_bin2c_path = false;
-  Strings bazel_options;  // of the rc files that configure left, and of the command
-};
 
 }  // namespace gpuready

@@ -1,10 +1,10 @@
-#include "report/bazel_progress.hpp"
+#include "source_build/run/bazel_progress.hpp"
 
 #include <fmt/core.h>
 
 #include "base/regex.hpp"
 
-namespace gpuready::report {
+namespace gpuready::source_build {
 namespace {
 
 using namespace std::chrono_literals;
@@ -70,4 +70,4 @@ std::string BazelProgress::line(seconds now) const {
   return text;
 }
 
-}  // namespace gpuready::report
+}  // namespace gpuready::source_build

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "execute/builder.hpp"
-#include "workflow/explanation.hpp"
+#include "explain/rulebook.hpp"
+#include "facts/facts.hpp"
 
-namespace gpuready::workflow {
+namespace gpuready::source_build {
 
 // The causes in a failed step's output, with fixes that name the options of `build`.
 Findings explain_failure(const Step& step, const execute::StepFailure& failure, const Plan& plan,
-                         const Explainer& explainer);
+                         const explain::Rulebook& book, const facts::Facts& facts);
 
-}  // namespace gpuready::workflow
+}  // namespace gpuready::source_build

@@ -1,4 +1,4 @@
-#include "workflow/build_options.hpp"
+#include "source_build/options.hpp"
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
@@ -6,9 +6,9 @@
 #include "os/files.hpp"
 #include "os/memory_file.hpp"
 #include "os/system.hpp"
-#include "probe/workshop.hpp"
+#include "source_build/preflight/survey.hpp"
 
-namespace gpuready::workflow {
+namespace gpuready::source_build {
 namespace {
 
 Strings as_typed(const BuildOptions& building) {
@@ -38,7 +38,7 @@ Strings as_typed(const BuildOptions& building) {
 
 // Bazel takes headers that it reaches through a link for undeclared ones.
 std::string without_links(const std::string& path) {
-  const std::string absolute = absolute_folder(path);
+  const std::string absolute = os::absolute_folder(path);
   const std::string existing = os::existing_ancestor(absolute);
   return normal_path(os::real_path(existing) + "/" + absolute.substr(existing.size()));
 }
@@ -49,9 +49,10 @@ Result<T> of_option(const char* name, Result<T> result) {
       [&](const Error& error) { return Error{fmt::format("{}: {}", name, error.message)}; });
 }
 
-Result<> take_checkout(const std::string& path, resolve::Request& request) {
+Result<> take_checkout(resolve::Request& request) {
   Checkout& checkout = request.building.checkout;
-  TRY_ASSIGN(checkout, of_option("--checkout", probe::read_checkout(path)));
+  const std::string path = checkout.path;
+  TRY_ASSIGN(checkout, of_option("--checkout", read_checkout(path)));
   if (!request.nightly && !request.first.versions.allows(checkout.version)) {
     return fail("{} is TensorFlow {}, and {} was asked for", path, checkout.version,
                 request.first.spec);
@@ -62,30 +63,29 @@ Result<> take_checkout(const std::string& path, resolve::Request& request) {
   return {};
 }
 
-Result<> read_programs(const CommandOptions& options, BuildOptions& building) {
-  const auto limit = options.probing.limit;
+Result<> read_programs(std::chrono::milliseconds limit, BuildOptions& building) {
   if (!building.compiler.path.empty()) {
     TRY_ASSIGN(building.compiler,
-               of_option("--compiler", probe::read_compiler(building.compiler.path, limit)));
+               of_option("--compiler", read_compiler(building.compiler.path, limit)));
   }
   if (!building.bazel.path.empty()) {
-    TRY_ASSIGN(building.bazel, of_option("--bazel", probe::read_bazel(building.bazel.path, limit)));
+    TRY_ASSIGN(building.bazel, of_option("--bazel", read_bazel(building.bazel.path, limit)));
   }
   return {};
 }
 
-void place_folders(const CommandOptions& options, resolve::Request& request) {
+void place_folders(resolve::Request& request) {
   BuildOptions& building = request.building;
   const bool is_default = building.folder.empty();
-  building.folder = without_links(is_default ? "tensorflow-build" : building.folder);
+  building.folder = without_links(is_default ? kDefaultFolder : building.folder);
   if (const std::string& tree = building.checkout.path;
       is_default && !tree.empty() && is_inside(building.folder, tree)) {
     building.folder = tree + "-build";
   }
   for (std::string* folder : {&building.wheel_folder, &building.disk_cache}) {
-    *folder = folder->empty() ? "" : absolute_folder(*folder);
+    *folder = folder->empty() ? "" : os::absolute_folder(*folder);
   }
-  if (options.source) {
+  if (request.source) {
     request.prefix = without_links(request.prefix);
     for (facts::Package& package : request.supplied) {
       package.path = os::is_directory(package.path) ? os::real_path(package.path) : package.path;
@@ -99,33 +99,33 @@ bool has_build_options(const BuildOptions& building) {
   return !as_typed(building).empty();
 }
 
-Result<> read_build_options(const CommandOptions& options, resolve::Request& request) {
+Result<> read_build_options(bool builds_here, std::chrono::milliseconds limit,
+                            resolve::Request& request) {
   BuildOptions& building = request.building;
-  building = options.building;
+
   building.as_typed = as_typed(building);
   if (!matches(building.march, R"(^[\w.+-]*$)")) {
     return fail("--march takes a name such as native, haswell or x86-64; not '{}'", building.march);
   }
   if (!building.checkout.path.empty()) {
-    TRY(take_checkout(options.building.checkout.path, request));
-  } else if (request.nightly && options.source) {
+    TRY(take_checkout(request));
+  } else if (request.nightly && request.source) {
     return fail("tf-nightly has no release to download. Clone TensorFlow, and give --checkout");
   }
-  TRY(read_programs(options, building));
-  place_folders(options, request);
-  if (options.installs_here || (options.format.empty() && !options.description.names_a_system())) {
+  TRY(read_programs(limit, building));
+  place_folders(request);
+  if (builds_here) {
     building.memory = os::available_memory();
     building.processors = static_cast<int>(os::processor_count());
   }
-  building.for_this_cpu = !options.installs_here || !options.description.names_a_system();
   return {};
 }
 
 std::string problem_with_build_folders(const Plan& plan) {
-  const Workshop& workshop = plan.workshop;
+  const BuildPlan& build = plan.build;
   for (const auto& [path, option] :
-       {std::pair{workshop.folder, "--build-dir"}, std::pair{workshop.tree, "--checkout"},
-        std::pair{workshop.toolkit, workshop.installs_toolkit ? "--prefix" : "--cuda"}}) {
+       {std::pair{build.folder, "--build-dir"}, std::pair{build.tree, "--checkout"},
+        std::pair{build.toolkit, build.installs_toolkit ? "--prefix" : "--cuda"}}) {
     if (!matches(path, R"(^[\w/.+@-]*$)")) {
       return fmt::format(
           "TensorFlow's build breaks on a path with more than letters, digits and ._+@-, as {} "
@@ -133,16 +133,16 @@ std::string problem_with_build_folders(const Plan& plan) {
           path, option);
     }
   }
-  const std::string& folder = workshop.folder;
-  if (folder == plan.prefix || is_inside(plan.prefix, folder) || folder == workshop.tree ||
-      is_inside(folder, workshop.tree)) {
+  const std::string& folder = build.folder;
+  if (folder == plan.prefix || is_inside(plan.prefix, folder) || folder == build.tree ||
+      is_inside(folder, build.tree)) {
     return "--build-dir must be outside the checkout, and must not hold the environment";
   }
   if (os::exists(folder) && !os::exists(parent_path(execute::journal_path(folder))) &&
       (!os::is_directory(folder) || !os::list_directory(folder).empty())) {
     return folder + " is not empty; choose another --build-dir";
   }
-  for (const auto& path : {folder, workshop.tree, workshop.wheel_folder}) {
+  for (const auto& path : {folder, build.tree, build.wheel_folder}) {
     if (const std::string nearest = os::existing_ancestor(path);
         !os::is_directory(nearest) || !os::is_writable(nearest)) {
       return fmt::format("the build must write to {}, and {} is no folder that you may write to",
@@ -152,4 +152,4 @@ std::string problem_with_build_folders(const Plan& plan) {
   return "";
 }
 
-}  // namespace gpuready::workflow
+}  // namespace gpuready::source_build

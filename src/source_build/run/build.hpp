@@ -3,13 +3,13 @@
 
 #include "execute/builder.hpp"
 #include "execute/executor.hpp"
-#include "workflow/explanation.hpp"
+#include "explain/rulebook.hpp"
+#include "facts/facts.hpp"
 
-namespace gpuready::workflow {
+namespace gpuready::source_build {
 
 // What would stop the build on this machine, as far as can be told before anything is installed.
-Findings judge_before_building(const Plan& plan, const CommandOptions& options,
-                               const facts::Facts& facts);
+Findings judge_before_building(const Plan& plan, BuildOptions options, const facts::Facts& facts);
 
 struct Built {
   std::string wheel;  // where it is kept; empty if none was made
@@ -19,17 +19,16 @@ struct Built {
   Findings findings;
 };
 
+// From there, Python would import the source and not the wheel.
+bool is_working_in_checkout();
+
 struct BuildWatcher {
   execute::Progress begin;
   execute::Output output;
 };
 
 // It fails only before the first step.
-Result<Built> build_wheel(const Plan& plan, const Explainer& explainer,
-                          const BuildWatcher& watcher);
+Result<Built> build_wheel(const Plan& plan, const explain::Rulebook& book,
+                          const facts::Facts& facts, const BuildWatcher& watcher);
 
-// The same wish, for `setup` to install that wheel.
-CommandOptions options_to_install(CommandOptions options, const Plan& plan,
-                                  const std::string& wheel);
-
-}  // namespace gpuready::workflow
+}  // namespace gpuready::source_build

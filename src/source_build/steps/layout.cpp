@@ -1,4 +1,4 @@
-#include "source_build/bench.hpp"
+#include "source_build/steps/layout.hpp"
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
@@ -9,25 +9,26 @@ namespace {
 using facts::Package;
 using Origin = Package::Origin;
 
-std::string site_packages(const Bench& bench) {
-  return bench.in_tools(fmt::format("lib/python{}/site-packages", bench.python));
+std::string site_packages(const BuildLayout& layout) {
+  return layout.in_tools(fmt::format("lib/python{}/site-packages", layout.python));
 }
 
 // What the environment needs afterwards goes into it, so that the build's folder can be deleted.
-Laid lay(const Package* package, const Bench& bench) {
+PlacedPackage place(const Package* package, const BuildLayout& layout) {
   if (package == nullptr) {
     return {};
   }
   const bool has_later_copy = package->origin == Origin::nvidia && package->libraries.empty();
   switch (package->origin) {
     case Origin::conda:
-      return {*package, bench.in_tools("")};
+      return {*package, layout.in_tools("")};
     case Origin::pip:
-      return {*package, site_packages(bench)};
+      return {*package, site_packages(layout)};
     default:
-      return {*package, has_later_copy
-                            ? bench.in_folder(fmt::format("{}-{}", package->name, package->version))
-                            : install::root_of(*package, {.prefix = bench.context.request.prefix})};
+      return {*package,
+              has_later_copy
+                  ? layout.in_folder(fmt::format("{}-{}", package->name, package->version))
+                  : install::root_of(*package, {.prefix = layout.context.request.prefix})};
   }
 }
 
@@ -75,31 +76,31 @@ int jobs_for(const BuildOptions& options, const facts::Building& building) {
 }
 
 // A GPU build keeps to AVX, as the published wheels do.
-std::string tuning(const Bench& bench) {
-  if (!bench.options.march.empty()) {
-    return "-march=" + bench.options.march;
+std::string tuning(const BuildLayout& layout) {
+  if (!layout.options.march.empty()) {
+    return "-march=" + layout.options.march;
   }
-  if (!bench.source.cuda.known() && bench.options.for_this_cpu) {
+  if (!layout.source.cuda.known() && layout.options.for_this_cpu) {
     return "-march=native";
   }
-  const Strings& features = bench.context.machine.host.cpu_features;
+  const Strings& features = layout.context.machine.host.cpu_features;
   return features.empty() || has(features, "avx") ? "-mavx" : "-march=x86-64";
 }
 
-Strings traits_of(const Bench& bench) {
-  const BuildOptions& options = bench.options;
+Strings traits_of(const BuildLayout& layout) {
+  const BuildOptions& options = layout.options;
   const bool over_http = options.remote_cache.starts_with("http");
   Strings traits;
   for (const auto& [holds, trait] :
-       {std::pair{bench.source.cuda.known(), "gpu"},
-        std::pair{!bench.tensorrt.root.empty(), "tensorrt"},
-        std::pair{!bench.nccl.root.empty(), "nccl"},
-        std::pair{bench.compiler.name == "clang", "clang"},
-        std::pair{bench.compiler.origin == resolve::Tool::Origin::user, "own-compiler"},
-        std::pair{bench.compiler.origin == resolve::Tool::Origin::conda, "conda-compiler"},
+       {std::pair{layout.source.cuda.known(), "gpu"},
+        std::pair{!layout.tensorrt.root.empty(), "tensorrt"},
+        std::pair{!layout.nccl.root.empty(), "nccl"},
+        std::pair{layout.compiler.name == "clang", "clang"},
+        std::pair{layout.compiler.origin == resolve::Tool::Origin::user, "own-compiler"},
+        std::pair{layout.compiler.origin == resolve::Tool::Origin::conda, "conda-compiler"},
         std::pair{options.no_xla, "no-xla"}, std::pair{options.mkl, "mkl"},
         std::pair{options.monolithic, "monolithic"},
-        std::pair{options.memory > 0 && bench.jobs > 0, "memory"},
+        std::pair{options.memory > 0 && layout.jobs > 0, "memory"},
         std::pair{!options.disk_cache.empty(), "disk-cache"}, std::pair{over_http, "http-cache"},
         std::pair{!options.remote_cache.empty() && !over_http, "grpc-cache"},
         std::pair{!options.remote_executor.empty(), "remote-executor"}}) {
@@ -108,8 +109,8 @@ Strings traits_of(const Bench& bench) {
   return traits;
 }
 
-void add_cuda_values(const Bench& bench, std::map<std::string, std::string>& values) {
-  const SourceBuild& source = bench.source;
+void add_cuda_values(const BuildLayout& layout, std::map<std::string, std::string>& values) {
+  const SourceBuild& source = layout.source;
   Strings capabilities;
   Strings targets;
   for (const Version& capability : source.capabilities) {
@@ -118,51 +119,53 @@ void add_cuda_values(const Bench& bench, std::map<std::string, std::string>& val
     targets.push_back((capability == source.capabilities.back() ? "compute_" : "sm_") +
                       arch_of(capability));
   }
-  Strings paths{bench.toolkit.root, bench.cudnn_links()};
-  Strings libraries{bench.toolkit.libraries(), bench.cudnn_links() + "/lib64"};
-  for (const Laid* part : {&bench.tensorrt, &bench.nccl}) {
+  Strings paths{layout.toolkit.root, layout.cudnn_links()};
+  Strings libraries{layout.toolkit.libraries(), layout.cudnn_links() + "/lib64"};
+  for (const PlacedPackage* part : {&layout.tensorrt, &layout.nccl}) {
     if (!part->root.empty()) {
       paths.push_back(parent_path(part->headers()));
       libraries.push_back(part->libraries());
     }
   }
   // NVIDIA's packages of 10.1 and 10.2 keep cuBLAS there.
-  append(paths, bench.toolkit.root.starts_with("/usr/") ? Strings{"/usr"} : Strings());
-  const auto& known = bench.context.facts.building().hermetic_cuda;
+  append(paths, layout.toolkit.root.starts_with("/usr/") ? Strings{"/usr"} : Strings());
+  const auto& known = layout.context.facts.building().hermetic_cuda;
   const auto full = std::ranges::find(known, source.cuda, &Version::series);
-  const auto major = [](const Laid& part) { return std::to_string(part.package.version.major()); };
+  const auto major = [](const PlacedPackage& part) {
+    return std::to_string(part.package.version.major());
+  };
   values.insert({{"capabilities", join(capabilities, ",")},
                  {"targets", join(targets, ",")},
                  {"cuda", source.cuda.str()},
                  {"full_cuda", (full == known.end() ? source.cuda : *full).str()},
                  {"cuda_paths", join(paths, ",")},
                  {"libraries", join(libraries, ":")},
-                 {"driver_stub", bench.in_folder("stubs")},
-                 {"toolkit", bench.toolkit.root},
-                 {"cudnn", bench.cudnn_links()},
-                 {"cudnn_major", major(bench.cudnn)},
-                 {"tensorrt", bench.tensorrt.root},
-                 {"tensorrt_major", major(bench.tensorrt)},
-                 {"nccl", bench.nccl.root},
-                 {"nccl_major", major(bench.nccl)}});
+                 {"driver_stub", layout.in_folder("stubs")},
+                 {"toolkit", layout.toolkit.root},
+                 {"cudnn", layout.cudnn_links()},
+                 {"cudnn_major", major(layout.cudnn)},
+                 {"tensorrt", layout.tensorrt.root},
+                 {"tensorrt_major", major(layout.tensorrt)},
+                 {"nccl", layout.nccl.root},
+                 {"nccl_major", major(layout.nccl)}});
 }
 
-facts::Method filled_method(const Bench& bench) {
-  const BuildOptions& options = bench.options;
+facts::Method filled_method(const BuildLayout& layout) {
+  const BuildOptions& options = layout.options;
   std::map<std::string, std::string> values{
-      {"python", bench.in_tools("bin/python")},
-      {"python_version", bench.python.str()},
-      {"site_packages", site_packages(bench)},
-      {"compiler", bench.compiler.path},
-      {"compiler_version", bench.compiler.version.str()},
-      {"binutils", bench.in_tools(kCondaHost) + "/bin"},
-      {"tuning", tuning(bench)},
-      {"jobs", std::to_string(bench.jobs)},
+      {"python", layout.in_tools("bin/python")},
+      {"python_version", layout.python.str()},
+      {"site_packages", site_packages(layout)},
+      {"compiler", layout.compiler.path},
+      {"compiler_version", layout.compiler.version.str()},
+      {"binutils", layout.in_tools(kCondaHost) + "/bin"},
+      {"tuning", tuning(layout)},
+      {"jobs", std::to_string(layout.jobs)},
       {"memory", std::to_string((options.memory >> 20U) * 3 / 4)},  // the rest is for Bazel
       {"disk_cache", options.disk_cache},
       {"remote_cache", options.remote_cache},
       {"remote_executor", options.remote_executor}};
-  add_cuda_values(bench, values);
+  add_cuda_values(layout, values);
   const auto fill = [&](std::string& text) {
     for (const auto& name : capture_all(text, R"(\{(\w+)\})")) {
       if (const auto value = values.find(name); value != values.end()) {
@@ -170,7 +173,7 @@ facts::Method filled_method(const Bench& bench) {
       }
     }
   };
-  facts::Method method = bench.context.facts.building().method(bench.source, traits_of(bench));
+  facts::Method method = layout.context.facts.building().method(layout.source, traits_of(layout));
   for (auto& [name, answer] : method.answers) {
     fill(answer);
   }
@@ -186,16 +189,17 @@ std::string arch_of(const Version& capability) {
   return fmt::format("{}{}", capability.major(), capability.minor());
 }
 
-std::string Laid::libraries() const {
+std::string PlacedPackage::libraries() const {
   return normal_path(join_path(root, package.folder));
 }
 
-std::string Laid::headers() const {
+std::string PlacedPackage::headers() const {
   const std::string above = parent_path(libraries());
   return join_path(libraries().ends_with("-linux-gnu") ? parent_path(above) : above, "include");
 }
 
-Bench::Bench(const Candidate& candidate, const SourceBuild& build, const Context& around)
+BuildLayout::BuildLayout(const Candidate& candidate, const SourceBuild& build,
+                         const Context& around)
     : context(around),
       options(around.request.building),
       source(build),
@@ -222,29 +226,29 @@ Bench::Bench(const Candidate& candidate, const SourceBuild& build, const Context
   }
   if (source.cuda.known() && !context.facts.building().method(source, {}).hermetic) {
     const Package whole = whole_toolkit(source.cuda, context);
-    toolkit = lay(&whole, *this);
-    cudnn = lay(candidate.cudnn, *this);
-    tensorrt = lay(candidate.tensorrt, *this);
+    toolkit = place(&whole, *this);
+    cudnn = place(candidate.cudnn, *this);
+    tensorrt = place(candidate.tensorrt, *this);
     if (candidate.nccl != nullptr && candidate.nccl->origin != Origin::pip) {
-      nccl = lay(candidate.nccl, *this);
+      nccl = place(candidate.nccl, *this);
     }
   }
   method = filled_method(*this);
 }
 
-std::string Bench::in_folder(std::string_view name) const {
+std::string BuildLayout::in_folder(std::string_view name) const {
   return join_path(options.folder, name);
 }
 
-std::string Bench::in_tools(std::string_view name) const {
+std::string BuildLayout::in_tools(std::string_view name) const {
   return normal_path(join_path(in_folder("tools"), name));
 }
 
-std::string Bench::cudnn_links() const {
+std::string BuildLayout::cudnn_links() const {
   return in_folder("cudnn-" + cudnn.package.version.str());
 }
 
-Step Bench::step(Step::Stage stage, std::string why, Strings argv) const {
+Step BuildLayout::step(Step::Stage stage, std::string why, Strings argv) const {
   action::Run run{std::move(argv), environment()};
   if (stage > Step::Stage::prepare) {
     run.unset = method.unset;
@@ -256,7 +260,7 @@ Step Bench::step(Step::Stage stage, std::string why, Strings argv) const {
   return {std::move(why), run, stage};
 }
 
-std::map<std::string, std::string> Bench::environment() const {
+std::map<std::string, std::string> BuildLayout::environment() const {
   // Without the user's own folders, which may hold ccache, another Python or another Bazel.
   Strings path{in_folder("bin"), in_tools("bin")};
   add_once(path, parent_path(bazel.path));
@@ -265,16 +269,16 @@ std::map<std::string, std::string> Bench::environment() const {
                    : Strings());
   add_once(path, std::string("/usr/bin"));
   add_once(path, std::string("/bin"));
-  return {{"PATH", join(path, ":")}, {"TMPDIR", Workshop{.folder = options.folder}.scratch()}};
+  return {{"PATH", join(path, ":")}, {"TMPDIR", BuildPlan{.folder = options.folder}.scratch()}};
 }
 
-std::vector<const Laid*> Bench::parts() const {
-  std::vector<const Laid*> used{&toolkit, &cudnn, &tensorrt, &nccl};
-  std::erase_if(used, [](const Laid* part) { return part->root.empty(); });
+std::vector<const PlacedPackage*> BuildLayout::parts() const {
+  std::vector<const PlacedPackage*> used{&toolkit, &cudnn, &tensorrt, &nccl};
+  std::erase_if(used, [](const PlacedPackage* part) { return part->root.empty(); });
   return used;
 }
 
-bool Bench::uses_nvcc() const {
+bool BuildLayout::uses_nvcc() const {
   return source.cuda.known() && (compiler.name == "gcc" || method.uses_nvcc);
 }
 

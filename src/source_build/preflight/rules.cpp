@@ -1,42 +1,42 @@
-#include "rules/preflight.hpp"
+#include "source_build/preflight/rules.hpp"
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "base/shell.hpp"
 
-namespace gpuready::rules {
+namespace gpuready::source_build {
 namespace {
 
-void judge_room(const Site& site, const Workshop& workshop, const facts::Building& building,
+void judge_room(const Survey& survey, const BuildPlan& build, const facts::Building& building,
                 Findings& findings) {
-  if (site.memory && *site.memory < building.least_memory) {
+  if (survey.memory && *survey.memory < building.least_memory) {
     findings.push_back(
         {.cause = Cause::build_out_of_ram,
-         .severity = site.jobs_were_chosen ? Severity::warning : Severity::error,
+         .severity = survey.jobs_were_chosen ? Severity::warning : Severity::error,
          .subject = "memory",
          .summary = fmt::format("A build needs at least {} of memory, and {} is free.",
-                                human_size(building.least_memory), human_size(*site.memory)),
+                                human_size(building.least_memory), human_size(*survey.memory)),
          .fix = {"Close other programs. Or add swap, and go ahead slowly with --jobs 1."}});
   }
-  if (site.free_space && *site.free_space < building.least_disk) {
+  if (survey.free_space && *survey.free_space < building.least_disk) {
     findings.push_back(
         {.cause = Cause::disk_space_low,
-         .severity = site.has_earlier_output ? Severity::warning : Severity::error,
-         .subject = workshop.folder,
+         .severity = survey.has_earlier_output ? Severity::warning : Severity::error,
+         .subject = build.folder,
          .summary = fmt::format("A build fills at least {}, and the disk of {} has {} free.",
-                                human_size(building.least_disk), workshop.folder,
-                                human_size(*site.free_space)),
+                                human_size(building.least_disk), build.folder,
+                                human_size(*survey.free_space)),
          .fix = {"Free some space, or choose a --build-dir on another disk."}});
   }
 }
 
-void judge_programs(const Site& site, const Workshop& workshop, Findings& findings) {
-  for (const auto& file : site.missing_files) {
+void judge_programs(const Survey& survey, const BuildPlan& build, Findings& findings) {
+  for (const auto& file : survey.missing_files) {
     const std::string name = file_name(file);
     if (name == "nvcc") {
       findings.push_back({.cause = Cause::build_cuda_not_found,
                           .subject = file,
-                          .summary = workshop.toolkit + " has CUDA's libraries, but no bin/nvcc.",
+                          .summary = build.toolkit + " has CUDA's libraries, but no bin/nvcc.",
                           .fix = {"Leave out --cuda, and gpuready gets a whole toolkit."}});
       continue;
     }
@@ -47,37 +47,37 @@ void judge_programs(const Site& site, const Workshop& workshop, Findings& findin
          .fix = {"Install it. On Debian and Ubuntu:",
                  ShellLine{"sudo apt install " + package_of(file)}}});
   }
-  if (!site.compiler_cache.empty()) {
+  if (!survey.compiler_cache.empty()) {
     findings.push_back(
         {.cause = Cause::ccache_wraps_compiler,
-         .subject = workshop.compiler,
+         .subject = build.compiler,
          .summary = fmt::format("{} is really {}, which breaks TensorFlow's compiler wrapper.",
-                                workshop.compiler, site.compiler_cache),
-         .fix = {site.real_compiler.empty()
+                                build.compiler, survey.compiler_cache),
+         .fix = {survey.real_compiler.empty()
                      ? "Leave out --compiler, or name the real one."
-                     : "Name the real one: --compiler " + shell_quote(site.real_compiler),
+                     : "Name the real one: --compiler " + shell_quote(survey.real_compiler),
                  "--disk-cache keeps compiled files between builds, as ccache would."}});
   }
-  if (!site.bazel_problem.empty()) {
+  if (!survey.bazel_problem.empty()) {
     findings.push_back(
         {.cause = Cause::preflight_failed,
          .subject = "bazel",
-         .summary = fmt::format("{} {}.", workshop.bazel_start.at(0), site.bazel_problem)});
+         .summary = fmt::format("{} {}.", build.bazel_start.at(0), survey.bazel_problem)});
   }
 }
 
-void judge_tree(const Checkout& tree, const Site& site, Findings& findings) {
-  if (site.bazel.known() && !tree.bazel_allowed.allows(site.bazel)) {
+void judge_tree(const Checkout& tree, const Survey& survey, Findings& findings) {
+  if (survey.bazel.known() && !tree.bazel_allowed.allows(survey.bazel)) {
     findings.push_back({.cause = Cause::bazel_version,
                         .subject = "bazel",
                         .summary = fmt::format("This source takes Bazel {}, not {}.",
-                                               tree.bazel_allowed.str(), site.bazel),
+                                               tree.bazel_allowed.str(), survey.bazel),
                         .evidence = tree.bazel_evidence,
                         .fix = {"Let gpuready choose Bazel for this very tree: leave out --bazel, "
                                 "and give --checkout " +
                                 shell_quote(tree.path)}});
   }
-  if (tree.passes_bin2c_path && site.fatbinary_lacks_bin2c_path) {
+  if (tree.passes_bin2c_path && survey.fatbinary_lacks_bin2c_path) {
     findings.push_back(
         {.cause = Cause::toolkit_version_mismatch,
          .subject = "fatbinary",
@@ -97,8 +97,9 @@ bool has_xla(const Strings& options) {
   return on;
 }
 
-void judge_old_gpu(const Checkout& tree, const Site& site, const Version& gpu, Findings& findings) {
-  if (gpu < Version(3, 5) && has_xla(site.bazel_options)) {
+void judge_old_gpu(const Checkout& tree, const Survey& survey, const Version& gpu,
+                   Findings& findings) {
+  if (gpu < Version(3, 5) && has_xla(survey.bazel_options)) {
     findings.push_back(
         {.cause = Cause::gpu_too_old_for_build,
          .subject = "xla",
@@ -107,7 +108,7 @@ void judge_old_gpu(const Checkout& tree, const Site& site, const Version& gpu, F
                  "checkout's .bazelrc files."}});
   }
   std::string extra;
-  for (const auto& option : site.bazel_options) {
+  for (const auto& option : survey.bazel_options) {
     extra = contains(option, "TF_EXTRA_CUDA_CAPABILITIES") ? option : extra;
   }
   if (gpu < tree.lowest_listed && !contains(extra, gpu.str())) {
@@ -122,25 +123,25 @@ void judge_old_gpu(const Checkout& tree, const Site& site, const Version& gpu, F
 
 }  // namespace
 
-Findings judge_site(const Site& site, const Workshop& workshop, const facts::Facts& facts) {
+Findings judge_survey(const Survey& survey, const BuildPlan& build, const facts::Facts& facts) {
   Findings findings;
-  judge_programs(site, workshop, findings);
-  if (site.checkout) {
-    judge_tree(*site.checkout, site, findings);
-    if (!site.bazel_options.empty() && !workshop.source.capabilities.empty()) {
-      judge_old_gpu(*site.checkout, site, workshop.source.capabilities.front(), findings);
+  judge_programs(survey, build, findings);
+  if (survey.checkout) {
+    judge_tree(*survey.checkout, survey, findings);
+    if (!survey.bazel_options.empty() && !build.source.capabilities.empty()) {
+      judge_old_gpu(*survey.checkout, survey, build.source.capabilities.front(), findings);
     }
   }
-  judge_room(site, workshop, facts.building(), findings);
+  judge_room(survey, build, facts.building(), findings);
   return findings;
 }
 
-Findings judge_built_wheel(const Build& build, const Workshop& workshop) {
+Findings judge_built_wheel(const Build& wheel, const BuildPlan& build) {
   Findings findings;
-  for (const Version& capability : workshop.source.capabilities) {
-    const Coverage coverage = build.kernels.coverage(capability);
+  for (const Version& capability : build.source.capabilities) {
+    const Coverage coverage = wheel.kernels.coverage(capability);
     if (coverage.native > 0 &&
-        build.kernels.code_for(capability, Dispatch::every_fatbin) != Code::none) {
+        wheel.kernels.code_for(capability, Dispatch::every_fatbin) != Code::none) {
       continue;
     }
     findings.push_back(
@@ -148,15 +149,15 @@ Findings judge_built_wheel(const Build& build, const Workshop& workshop) {
          .subject = "tensorflow",
          .summary = fmt::format("The wheel was built, but it lacks machine code for compute {}.",
                                 capability),
-         .evidence = {build.kernels.empty()
+         .evidence = {wheel.kernels.empty()
                           ? "it holds no GPU code at all"
                           : fmt::format("it holds {}; {} of {} fatbins have that code",
-                                        target_names(build.kernels.main_targets()), coverage.native,
-                                        build.kernels.fatbin_count())},
+                                        target_names(wheel.kernels.main_targets()), coverage.native,
+                                        wheel.kernels.fatbin_count())},
          .fix = {"Look for a setting that overrides the targets: in --bazel-flag, ~/.bazelrc or "
                  "the checkout's .bazelrc.user."}});
   }
   return findings;
 }
 
-}  // namespace gpuready::rules
+}  // namespace gpuready::source_build
