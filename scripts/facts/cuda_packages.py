@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import toml_text
 from cuda_contents import measure_conda, measure_pip
 from measuring import Measurer, Record, numbers
-from row_file import RowFile, measuring_parser, read_rows
+from row_file import RowFile, linux_wheels, measuring_parser
 
 # For releases without an and-cuda extra. A cuDNN is listed with the CUDA it was built for.
 CONDA = [
@@ -59,13 +58,7 @@ PYTHON = "3.10"
 
 
 def required_by_frameworks(folder: Path) -> set[str]:
-    releases = [
-        row
-        for name in ("tensorflow-wheels.toml", "jax-wheels.toml")
-        for row in read_rows(
-            (folder if (folder / name).exists() else toml_text.DATA) / name, "release"
-        )
-    ]
+    releases = linux_wheels("tensorflow", folder) + linux_wheels("jax", folder)
     lines = [line for row in releases for line in row["requires"] if line.startswith("nvidia-")]
     return {re.sub(r"[ ()]", "", line.split(";")[0]) for line in lines}
 

@@ -1,4 +1,4 @@
-"""Regenerates data/dependencies.toml: what each patch of each framework requires.
+"""Regenerates data/numpy.toml and each package's dependencies.toml: what its patches require.
 
 Only the metadata of each wheel is fetched, so this takes minutes and not hours.
 """
@@ -16,13 +16,15 @@ from functools import cache
 import toml_text
 from measuring import Record, numbers, requirements
 from packaging.requirements import Requirement
-from row_file import read_rows
+from row_file import linux_wheels
 
-FILES = {"tensorflow": "tensorflow", "torch": "pytorch", "jax": "jax"}
+PACKAGES = ("tensorflow", "torch", "jax")
 COMMENT = """
-What each patch of a framework requires, apart from extras that have nothing to do with CUDA;
-which PyTorch each of its companions takes; and the Pythons for which each NumPy has wheels.
-Written by scripts/facts/dependencies.py.
+What each patch requires, apart from extras that have nothing to do with CUDA; and of a
+companion, which release of the package it takes. Written by scripts/facts/dependencies.py.
+"""
+NUMPY_COMMENT = """
+The Pythons for which each NumPy has wheels. Written by scripts/facts/dependencies.py.
 """
 
 
@@ -76,7 +78,7 @@ def measure(index: str, package: str, distribution: str, patch: str) -> Record:
     needs = [
         str(it)
         for it in needs_of(index, distribution, patch)
-        if package in FILES or it.name == "torch"
+        if package in PACKAGES or it.name == "torch"
     ]
     row: Record = {"package": package, "releases": [patch]}
     if distribution == "tensorflow" and patch in wheels(index, "tensorflow-gpu"):
@@ -110,28 +112,31 @@ def numpy_rows(index: str) -> list[Record]:
     ]
 
 
+def package_rows(index: str, package: str) -> list[Record]:
+    releases = linux_wheels(package)
+    patches = {
+        (package, row.get("distribution", package), patch): None
+        for row in releases
+        for patch in row.get("patches", [row["version"]])
+    }
+    sets = [companions for row in releases for companions in row.get("companions", [])]
+    names = dict.fromkeys(name for companions in sets for name in companions if name != package)
+    patches |= {(name, name, companions[name]): None for name in names for companions in sets}
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(lambda it: measure(index, *it), patches))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("index", help="the address of the package index, as for pip's --index-url")
     toml_text.add_output_option(parser)
     arguments = parser.parse_args()
-    patches = {
-        (framework, row.get("distribution", framework), patch): None
-        for framework, name in FILES.items()
-        for row in read_rows(toml_text.DATA / f"{name}-wheels.toml", "release")
-        for patch in row.get("patches", [row["version"]])
-    }
-    patches |= {
-        (name, name, companions[name]): None
-        for name in ("torchvision", "torchaudio")
-        for row in read_rows(toml_text.DATA / "pytorch-wheels.toml", "release")
-        for companions in row["companions"]
-    }
-    with ThreadPoolExecutor(4) as pool:
-        rows = list(pool.map(lambda it: measure(arguments.index, *it), patches))
-    body = toml_text.tables("release", joined(rows))
-    body += toml_text.tables("numpy", joined(numpy_rows(arguments.index)))
-    toml_text.write(arguments.output / "dependencies.toml", COMMENT, body)
+    for package in PACKAGES:
+        path = toml_text.package_file(arguments.output, package, "dependencies")
+        rows = joined(package_rows(arguments.index, package))
+        toml_text.write(path, COMMENT, toml_text.tables("release", rows))
+    body = toml_text.tables("numpy", joined(numpy_rows(arguments.index)))
+    toml_text.write(arguments.output / "numpy.toml", NUMPY_COMMENT, body)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Regenerates data/jax-wheels.toml: a row for each release of each of JAX's CUDA plugins."""
+"""Regenerates data/packages/jax/wheels-linux.toml: a row for each release of each CUDA plugin."""
 
 import zipfile
 
@@ -15,6 +15,7 @@ from measuring import (
 from packaging.requirements import Requirement
 from pip_index import pythons_by_version
 from row_file import RowFile, measuring_parser
+from toml_text import package_file
 
 # From here on, `jax[cuda12]` is the plugin.
 OLDEST = (0, 4, 30)
@@ -45,7 +46,7 @@ def measure(measurer: Measurer, major: int, version: str, pythons: list[str]) ->
 def main() -> None:
     options = measuring_parser(__doc__, "these releases, such as 0.12.2").parse_args()
     file = RowFile(
-        options.output / "jax-wheels.toml",
+        package_file(options.output, "jax", "wheels-linux"),
         "release",
         "JAX's CUDA plugins for Linux x86-64. Written by scripts/facts/jax_wheels.py.",
         lambda row: (numbers(row["version"]), row["variant"]),

@@ -1,4 +1,4 @@
-"""Regenerates data/pytorch-wheels.toml, and data/pytorch-packages.toml for what those wheels pin.
+"""Regenerates wheels-linux.toml in data/packages/torch/, and pinned-packages.toml for their pins.
 
 A row stands for a minor release of the package index's own Linux wheel, and describes its last
 patch.
@@ -102,7 +102,8 @@ def measure(measurer: Measurer, patches: list[str], pythons: list[str]) -> Recor
 def measure_pins(measurer: Measurer, releases: list[Record], folder: Path) -> None:
     comment = "What PyTorch's wheels pin, beyond cuda-packages.toml. Written by\n"
     comment += "scripts/facts/pytorch_wheels.py."
-    file = RowFile(folder / "pytorch-packages.toml", "package", comment, identity)
+    path = toml_text.package_file(folder, "torch", "pinned-packages")
+    file = RowFile(path, "package", comment, identity)
     shared = read_rows(toml_text.DATA / "cuda-packages.toml", "package")
     for release in releases:
         for pin in release["requires"]:
@@ -115,7 +116,7 @@ def measure_pins(measurer: Measurer, releases: list[Record], folder: Path) -> No
 def main() -> None:
     options = measuring_parser(__doc__, "these minor releases, such as 2.17").parse_args()
     file = RowFile(
-        options.output / "pytorch-wheels.toml",
+        toml_text.package_file(options.output, "torch", "wheels-linux"),
         "release",
         "PyTorch's Linux x86-64 wheels, as the package index has them. Sizes include Triton's.\n"
         "Written by scripts/facts/pytorch_wheels.py.",

@@ -25,6 +25,14 @@ def read_rows(path: Path, table: str) -> list[Record]:
     return rows
 
 
+def linux_wheels(package: str, folder: Path = toml_text.DATA) -> list[Record]:
+    """Those measured into the folder, or else those of data/."""
+    own, usual = (
+        toml_text.package_file(it, package, "wheels-linux") for it in (folder, toml_text.DATA)
+    )
+    return read_rows(own if own.exists() else usual, "release")
+
+
 @dataclass
 class RowFile:
     """Starts with the rows that the file has, and saves every change at once."""

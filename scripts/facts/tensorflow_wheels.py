@@ -1,4 +1,4 @@
-"""Regenerates data/tensorflow-wheels.toml, or data/tensorflow-windows-wheels.toml.
+"""Regenerates wheels-linux.toml or wheels-windows.toml in data/packages/tensorflow/.
 
 A row stands for the patches of a minor release that need the same things, and describes the newest
 of them. With --missing, a wheel that a row describes is not opened again. It needs nm and objdump.
@@ -15,11 +15,11 @@ from patches import rows_of
 from pip_index import pythons_by_version, versions
 from row_file import RowFile, measuring_parser
 from tensorflow_contents import measure_linux, measure_windows
+from toml_text import package_file
 
 OLDEST = (1, 4)
 # Before this release the GPU build had a name of its own.
 UNIFIED = (2, 1)
-FILES = {"linux": "tensorflow-wheels.toml", "windows": "tensorflow-windows-wheels.toml"}
 MEASURES = {"linux": measure_linux, "windows": measure_windows}
 
 
@@ -98,10 +98,10 @@ def measure_minor(
 
 def main() -> None:
     parser = measuring_parser(__doc__, "these minor releases, such as 2.23")
-    parser.add_argument("--platform", choices=FILES, default="linux", help="default: linux")
+    parser.add_argument("--platform", choices=MEASURES, default="linux", help="default: linux")
     options = parser.parse_args()
     file = RowFile(
-        options.output / FILES[options.platform],
+        package_file(options.output, "tensorflow", f"wheels-{options.platform}"),
         "release",
         f"TensorFlow's {options.platform.title()} x86-64 wheels. "
         "Written by scripts/facts/tensorflow_wheels.py.",

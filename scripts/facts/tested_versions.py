@@ -1,4 +1,4 @@
-"""Regenerates data/tested-versions.toml: the newest version of each dependency that a plan takes.
+"""Regenerates each package's tested-versions.toml: the newest of each dependency that a plan takes.
 
 A row is what gpuready's own plans for one minor release resolve to today, on its oldest and newest
 Python. Its last patch is then installed under those limits, and must train a model on the CPU.
@@ -16,9 +16,9 @@ from pathlib import Path
 import toml_text
 from measuring import Record, numbers, output
 from packaging.version import Version
-from row_file import RowFile, measuring_parser, read_rows
+from row_file import RowFile, linux_wheels, measuring_parser
 
-FILES = {"tensorflow": "tensorflow", "torch": "pytorch", "jax": "jax"}
+FRAMEWORKS = ("tensorflow", "torch", "jax")
 # Packages no longer publish for older ones, so what those resolve to stays as it is.
 OLDEST_PYTHON = (3, 8)
 # Every release that has such a Python runs on it.
@@ -42,7 +42,7 @@ class Group:
 
 def groups_of(framework: str) -> list[Group]:
     groups: dict[str, Group] = {}
-    for row in read_rows(toml_text.DATA / f"{FILES[framework]}-wheels.toml", "release"):
+    for row in linux_wheels(framework):
         pythons = [it for it in row["pythons"] if numbers(it) >= OLDEST_PYTHON]
         # JAX's patches are releases in their own right.
         name = row["version"] if framework == "jax" else row["version"].rsplit(".", 1)[0]
@@ -104,20 +104,24 @@ def train(gpuready: Path, group: Group, newest: dict[str, str], wanted: str) -> 
     return python
 
 
+def file_of(framework: str, folder: Path) -> RowFile:
+    return RowFile(
+        toml_text.package_file(folder, framework, "tested-versions"),
+        "set",
+        "The newest version of each dependency that a plan may take.\n"
+        "Written by scripts/facts/tested_versions.py.",
+        lambda row: numbers(row["releases"][0]),
+    )
+
+
 def main() -> None:
     parser = measuring_parser(__doc__, "these frameworks or releases, such as torch or torch==2.9")
     parser.add_argument("--python", default="3.12", help="train on the nearest to this (3.12)")
     parser.add_argument("--no-trial", action="store_true", help="only resolve; the row says so")
     options = parser.parse_args()
-    file = RowFile(
-        options.output / "tested-versions.toml",
-        "set",
-        "The newest version of each dependency that a plan may take.\n"
-        "Written by scripts/facts/tested_versions.py.",
-        lambda row: (row["framework"], numbers(row["releases"][0])),
-    )
-    for group in [group for framework in FILES for group in groups_of(framework)]:
-        row: Record = {"framework": group.framework, "releases": group.patches}
+    for group in [group for framework in FRAMEWORKS for group in groups_of(framework)]:
+        file = file_of(group.framework, options.output)
+        row: Record = {"releases": group.patches}
         names = {group.framework, f"{group.framework}=={group.name}"}
         is_known = options.missing and any(row.items() <= it.items() for it in file.rows)
         if is_known or (options.only and not names & set(options.only)):

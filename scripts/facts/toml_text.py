@@ -14,6 +14,10 @@ def add_output_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def package_file(folder: Path, package: str, name: str) -> Path:
+    return folder / "packages" / package / f"{name}.toml"
+
+
 def value(item: object) -> str:
     if isinstance(item, Mapping):
         pairs = ", ".join(f"{json.dumps(k)} = {value(v)}" for k, v in item.items())

@@ -4,7 +4,7 @@
 
 #include "base/regex.hpp"
 #include "facts/described.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 
 namespace gpuready::explain {
 namespace {
@@ -49,11 +49,8 @@ std::string span(const Version& first, const Version& last) {
 // A part of cuDNN goes by its main library.
 bool needs(const Build& build, const std::string& soname) {
   const auto wanted = build.sonames.find(facts::component_of(soname));
-  const auto number = [](const std::string& name) {
-    return capture(name, R"((?:\.so\.|64_)([\d.]*\d))");
-  };
-  return build.has_cuda &&
-         (wanted == build.sonames.end() || number(wanted->second) == number(soname));
+  return build.has_cuda && (wanted == build.sonames.end() ||
+                            facts::soname_number(wanted->second) == facts::soname_number(soname));
 }
 
 class Deducer {
@@ -118,8 +115,8 @@ class Deducer {
     }
   }
 
-  void release() {
-    const Releases found = possible_releases();
+  void release(const GpuPackage& package) {
+    const Releases found = possible_releases(package);
     if (found.empty()) {
       return;
     }
@@ -128,8 +125,8 @@ class Deducer {
     const Version last = newest.version.series();
     const bool one = oldest.version.series() == last;
     set("releases", span(oldest.version.series(), last));
-    set("release_spec", one ? fmt::format("tensorflow=={}", last)
-                            : fmt::format("\"tensorflow>={},<{}\"", oldest.version.series(),
+    set("release_spec", one ? fmt::format("{}=={}", package->name, last)
+                            : fmt::format("\"{}>={},<{}\"", package->name, oldest.version.series(),
                                           Version(last.major(), last.minor() + 1)));
     if (oldest.has_cuda && newest.has_cuda) {
       set("release_cuda", span(oldest.cuda.series(), newest.cuda.series()));
@@ -142,12 +139,14 @@ class Deducer {
     }
   }
 
-  void source_build() {
-    if (const facts::Recipe* recipe = version("tensorflow_version").known()
-                                          ? facts_.recipe(version("tensorflow_version"))
-                                          : nullptr) {
+  void source_build(const GpuPackage& package) {
+    const Version stated = version(package->releases.log_version);
+    if (const facts::Recipe* recipe = stated.known() ? facts_.recipe(stated) : nullptr) {
       set("release_bazel", recipe->bazel);
     }
+  }
+
+  void toolkits() {
     if (const facts::Toolkit* toolkit = facts_.toolkit(version("cuda"))) {
       set("cuda_oldest_gpu", toolkit->oldest_gpu);
       set("newest_gcc", std::to_string(toolkit->newest_gcc));
@@ -213,12 +212,15 @@ class Deducer {
   void set(const std::string& name, const Version& value) { set(name, value.str()); }
 
   // Newest first; none if the log does not narrow them.
-  [[nodiscard]] Releases possible_releases() const {
+  [[nodiscard]] Releases possible_releases(const GpuPackage& package) const {
+    if (!values_.contains(sign_of(package))) {
+      return {};
+    }
     const Strings sonames =
         words(replace_all(text("every_library") + " " + text("every_loaded"), ",", ""));
-    const Version stated = version("tensorflow_version");
+    const Version stated = version(package->releases.log_version);
     const bool windows = contains(join(sonames, ""), ".dll");
-    const auto& releases = facts_.releases_of(kTensorFlow, windows ? kWindows : kLinux);
+    const auto& releases = facts_.releases_of(package, windows ? kWindows : kLinux);
     Releases found;
     for (const facts::Release& release : releases) {
       if ((!stated.known() || stated.series() == release.build.version.series()) &&
@@ -231,7 +233,7 @@ class Deducer {
                                                "cusolver", "cusparse"},
                                        facts::component_of(it));
                           });
-    return narrowed && values_.contains("tensorflow") ? found : Releases();
+    return narrowed ? found : Releases();
   }
 
   Values& values_;
@@ -246,10 +248,19 @@ void deduce(Values& values, const facts::Facts& facts) {
   deducer.targets();
   deducer.library();
   deducer.stated_cuda();
-  deducer.release();
-  deducer.source_build();
+  for (const GpuPackage& package : facts.gpu_packages) {
+    if (!package->releases.log_version.empty()) {
+      deducer.release(package);
+      deducer.source_build(package);
+    }
+  }
+  deducer.toolkits();
   deducer.driver();
   deducer.memory();
+}
+
+std::string sign_of(const GpuPackage& package) {
+  return package->releases.log_sign.empty() ? package->name : package->releases.log_sign;
 }
 
 const Strings& deduced_names() {

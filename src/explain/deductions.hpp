@@ -11,4 +11,7 @@ void deduce(Values& values, const facts::Facts& facts);
 
 const Strings& deduced_names();
 
+// The name of the sign that shows the package in a log.
+std::string sign_of(const GpuPackage& package);
+
 }  // namespace gpuready::explain

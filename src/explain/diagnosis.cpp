@@ -99,6 +99,17 @@ class Judge {
   Values context_;
 };
 
+GpuPackages ruled_out(const Judge& judge, GpuPackages packages) {
+  const auto is_named = [&](const GpuPackage& it) { return judge.shows(sign_of(it)); };
+  if (std::ranges::none_of(packages, is_named)) {
+    return {};
+  }
+  std::erase_if(packages, [&](const GpuPackage& it) {
+    return is_named(it) || !it->releases.always_named_in_logs;
+  });
+  return packages;
+}
+
 // Whether `other` makes `candidate` not worth telling.
 bool displaces(const Candidate& other, const Candidate& candidate, const Rulebook& book) {
   if (candidate.cause == Cause::harmless || other.cause == Cause::harmless ||
@@ -230,10 +241,10 @@ Diagnosis diagnose(const Reading& reading, const Values& given, const Rulebook& 
       (rule.failure == Failure::none ? candidates : failures).push_back(std::move(*candidate));
     }
   }
-  std::ranges::stable_sort(candidates, {}, &Candidate::rank);
+  std::ranges::stable_sort(candidates, {},
+                           [](const Candidate& it) { return std::pair(it.rank(), it.rule->last); });
   Diagnosis diagnosis{.shows_gpu_in_use = judge.shows("gpu_in_use"),
-                      .about_other_framework = !judge.shows("tensorflow") &&
-                                               (judge.shows("pytorch") || judge.shows("jax"))};
+                      .ruled_out = ruled_out(judge, facts.gpu_packages)};
   std::vector<Candidate> causes = survivors(candidates, book);
   if (auto failure = unexplained(std::move(failures), causes)) {
     causes.insert(causes.begin(), std::move(*failure));

@@ -9,7 +9,7 @@ namespace gpuready::explain {
 struct Diagnosis {
   Findings findings;
   bool shows_gpu_in_use = false;
-  bool about_other_framework = false;  // than TensorFlow
+  GpuPackages ruled_out;  // that the log cannot be about
 };
 
 // `given` is what the user said, and counts where the log is silent.

@@ -2,11 +2,12 @@
 
 #include <set>
 
+#include "base/path.hpp"
 #include "base/regex.hpp"
 #include "explain/deductions.hpp"
 #include "explain/language.hpp"
-#include "facts/data_file.hpp"
-#include "facts/embedded.hpp"
+#include "facts/data_folder.hpp"
+#include "facts/row.hpp"
 
 namespace gpuready::explain {
 namespace {
@@ -14,6 +15,15 @@ namespace {
 using facts::Row;
 
 constexpr int kMostTerms = 8;
+
+// By name. Of those with one name, the packages' come before the shared one, since they say more.
+Strings rule_files(const facts::DataFolder& folder) {
+  Strings paths = folder.paths();
+  std::erase_if(paths, [](const std::string& it) { return file_name(parent_path(it)) != "logs"; });
+  std::ranges::reverse(paths);
+  std::ranges::stable_sort(paths, {}, [](const std::string& it) { return file_name(it); });
+  return paths;
+}
 
 class Reader {
  public:
@@ -29,13 +39,12 @@ class Reader {
   }
 
   Result<> read(const std::string& directory) {
+    TRY_ASSIGN(const facts::DataFolder folder, facts::DataFolder::open(directory));
     std::vector<facts::DataFile> files{{"causes.toml", [&](Row& file) { read_causes(file); }}};
-    for (const auto& [name, text] : facts::embedded_files()) {
-      if (name.starts_with("log-")) {
-        files.push_back({name, [&](Row& file) { read_rules(file); }});
-      }
+    for (const auto& path : rule_files(folder)) {
+      files.push_back({path, [&](Row& file) { read_rules(file); }});
     }
-    return facts::read_data_files(directory, files);
+    return folder.read(files);
   }
 
   Result<Rulebook> finish() && {
@@ -162,6 +171,7 @@ class Reader {
         .certainty = static_cast<Certainty>(choice("certainty", {"certain", "likely", "guess"})),
         .severity = static_cast<Severity>(choice("severity", {"error", "warning", "note"})),
         .failure = static_cast<Failure>(choice("failure", {"none", "crash", "stop", "exception"})),
+        .last = row.flag("last"),
         .subject = row.text("subject"),
         .summary = row.text("summary"),
         .fix = row.texts("fix")};

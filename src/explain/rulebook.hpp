@@ -1,4 +1,5 @@
-// data/causes.toml and data/log-*.toml, which docs/contributing/log-rules.md describes.
+// data/causes.toml and the files in the logs/ folders of data/, which
+// docs/contributing/log-rules.md describes.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +38,7 @@ struct Rule {
   Certainty certainty = Certainty::certain;
   Severity severity = Severity::error;
   Failure failure = Failure::none;
+  bool last = false;  // it gives way to the rules that it ties with
   std::string subject;
   std::string summary;  // "" for the cause's own
   Strings fix;          // likewise
@@ -54,7 +56,7 @@ struct Rulebook {
   [[nodiscard]] bool leads_to(Cause cause, Cause effect) const;
 };
 
-// A file in `directory`, if that is given, replaces the embedded one of the same name.
+// A file in `directory`, if that is given, replaces the embedded one of the same path.
 Result<Rulebook> load_rulebook(const std::string& directory = "");
 
 }  // namespace gpuready::explain

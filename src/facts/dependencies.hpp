@@ -1,4 +1,4 @@
-// What each patch of a framework requires, for meeting the user's own pins.
+// What each patch of a GPU package requires, for meeting the user's own pins.
 #pragma once
 
 #include "python/requirement.hpp"
@@ -7,7 +7,7 @@ namespace gpuready::facts {
 
 struct Dependencies {
   struct Row {
-    std::string package;  // a framework, torchvision or torchaudio
+    std::string package;  // a GPU package, or one that is built against it
     std::vector<Version> releases;
     Strings also_named;  // distributions that hold the same build
     std::vector<python::Requirement> needs;

@@ -39,13 +39,13 @@ const Toolkit* Facts::toolkit(const Version& cuda) const {
 }
 
 const Release* Facts::release(const Build& build) const {
-  const auto& known = releases_of(build.package->name, build.platform);
+  const auto& known = releases_of(build.package, build.platform);
   const auto is_variant = [&](const Release& r) {
     return build.variant.empty() || r.build.variant == build.variant;
   };
   const Release* exact = first(
       known, [&](const Release& r) { return has(r.patches, build.version) && is_variant(r); });
-  if (exact != nullptr || !build.is_tensorflow()) {
+  if (exact != nullptr || !build.package->releases.patches_are_alike) {
     return exact;
   }
   return first(
@@ -54,7 +54,7 @@ const Release* Facts::release(const Build& build) const {
 
 Version Facts::patch_before(const Build& build) const {
   Version last;
-  for (const Release& release : releases_of(build.package->name, build.platform)) {
+  for (const Release& release : releases_of(build.package, build.platform)) {
     if (release.build.version.series() == build.version.series()) {
       last = std::max(last, release.patches.back());
     }
@@ -70,8 +70,9 @@ const Release* Facts::release_or_stand_in(Build build) const {
 }
 
 bool Facts::predate(const Build& build) const {
+  const auto& known = releases_of(build.package, build.platform);
   return patch_before(build).known() ||
-         releases_of(build.package->name, build.platform).front().build.version < build.version;
+         (!known.empty() && known.front().build.version < build.version);
 }
 
 const CudnnLayout* Facts::cudnn_layout(int major) const {
@@ -157,28 +158,14 @@ std::vector<Version> Facts::targets_of(const Toolkit& toolkit) const {
   return targets;
 }
 
-const std::vector<Release>& Facts::releases_of(const std::string& framework,
-                                               Platform platform) const {
-  const bool for_windows = platform.is_windows();
-  const bool is_other = framework == kTorch || framework == kJax;
-  return is_other || for_windows
-             ? other_wheels().releases.at({is_other ? framework : kTensorFlow, for_windows})
-             : releases;
-}
-
 std::vector<const Package*> Facts::pinned_by(const Build& build) const {
-  return other_wheels().pinned_by(build, packages);
-}
-
-std::vector<const Package*> OtherWheels::pinned_by(const Build& build,
-                                                   const std::vector<Package>& shared) const {
   std::vector<const Package*> pinned;
   for (const auto& [name, range] : build.cuda_packages) {
     const auto is_it = [&, &pin = name, &versions = range](const Package& it) {
       return it.name == pin && !it.platform.is_windows() && versions.allows(it.version);
     };
-    const Package* found = first(pinned_packages, is_it);
-    if (found = found != nullptr ? found : first(shared, is_it); found != nullptr) {
+    const Package* found = first(pinned_packages(), is_it);
+    if (found = found != nullptr ? found : first(packages, is_it); found != nullptr) {
       pinned.push_back(found);
     }
   }
@@ -188,7 +175,7 @@ std::vector<const Package*> OtherWheels::pinned_by(const Build& build,
 Behaviour Facts::behaviour(const Build& build) const {
   Behaviour merged;
   for (const BehaviourRow& row : behaviours) {
-    if (row.framework != build.package->name || !row.releases.allows(build.version) ||
+    if (row.package != build.package || !row.releases.allows(build.version) ||
         (row.windows_only && !build.platform.is_windows())) {
       continue;
     }
@@ -214,7 +201,7 @@ Behaviour Facts::behaviour(const Build& build) const {
     take("ptxas_must_know_gpu", &Behaviour::ptxas_must_know_gpu);
     take("operations_need_libdevice", &Behaviour::operations_need_libdevice);
     take("libdevice_needs_folder", &Behaviour::libdevice_needs_folder);
-    take("keras_needs_libdevice", &Behaviour::keras_needs_libdevice);
+    take("training_needs_libdevice", &Behaviour::training_needs_libdevice);
     take("tunes_with_toolkit_ptxas", &Behaviour::tunes_with_toolkit_ptxas);
     for (const auto& [package, range] : row.values.works_with) {
       merged.works_with[package].narrow(range);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "facts/building.hpp"
+#include "facts/data_folder.hpp"
 #include "facts/platforms.hpp"
 #include "facts/releases.hpp"
 #include "model/machine.hpp"
@@ -15,22 +15,14 @@ namespace gpuready::facts {
 // From this CUDA on, a program runs on any driver of its own major release.
 inline constexpr int kFirstMinorCompatibleCuda = 11;
 
-// All but TensorFlow's for Linux.
-struct OtherWheels {
-  // By framework and whether for Windows; newest first, and the package index's own before others.
-  std::map<std::pair<std::string, bool>, std::vector<Release>> releases;
-  std::vector<Package> pinned_packages;  // that only PyTorch's wheels ask for
-  std::string torch_index;               // a variant's name is added to it
-
-  [[nodiscard]] std::vector<const Package*> pinned_by(const Build& build,
-                                                      const std::vector<Package>& shared) const;
-};
-
 struct Dependencies;
 
 using HooksByPackage = std::map<std::string, PackageHooks>;
 
 struct Facts {
+  Facts();
+
+  DataFolder files;          // that they are read from
   GpuPackages gpu_packages;  // in their order
   std::vector<Architecture> architectures;
   std::vector<GpuModel> gpus;
@@ -51,7 +43,6 @@ struct Facts {
   std::vector<BehaviourRow> behaviours;
   std::vector<Companion> companions;
   std::vector<KnownFault> faults;
-  std::vector<Release> releases;  // of TensorFlow for Linux, newest first
 
   // These give null, or an unknown version, for what the facts do not cover.
   [[nodiscard]] GpuPackage gpu_package(std::string_view name) const {
@@ -81,34 +72,38 @@ struct Facts {
   [[nodiscard]] DriverSupport drivers_of(const Gpu& card) const;
   [[nodiscard]] DriverChoice driver_for(const Machine& machine) const;
   [[nodiscard]] std::vector<Version> targets_of(const Toolkit& toolkit) const;
-  [[nodiscard]] const std::vector<Release>& releases_of(const std::string& framework,
-                                                        Platform platform) const;
-  // Those that a release of PyTorch pins, as far as they were measured.
-  [[nodiscard]] std::vector<const Package*> pinned_by(const Build& build) const;
   [[nodiscard]] Behaviour behaviour(const Build& build) const;
-  // These take longer to read than all the rest, so that waits for their first use.
+
+  // The rest takes longer to read than all of the above, so each part waits for its first use.
+
+  // Newest first, and the package index's own before others. Empty if none was measured.
+  [[nodiscard]] const std::vector<Release>& releases_of(const GpuPackage& package,
+                                                        Platform platform) const {
+    return wheels_of(package, platform).releases;
+  }
+  // The address of its maker's own index, to which a variant's name is added; or "".
+  [[nodiscard]] const std::string& index_of(const GpuPackage& package) const {
+    return wheels_of(package, kLinux).index;
+  }
+  // NVIDIA's, beyond `packages`: a plan takes them only for a wheel that pins them.
+  [[nodiscard]] const std::vector<Package>& pinned_packages() const;
+  // Those that the build pins, as far as they were measured.
+  [[nodiscard]] std::vector<const Package*> pinned_by(const Build& build) const;
   [[nodiscard]] const Building& building() const;
-  [[nodiscard]] const OtherWheels& other_wheels() const;
   [[nodiscard]] const std::vector<TestedSet>& tested_sets() const;
   [[nodiscard]] const Dependencies& dependencies() const;
 
  private:
-  template <typename Part>
-  struct Deferred {
-    std::once_flag once;
-    Part part;
-  };
-  std::shared_ptr<Deferred<Building>> building_ = std::make_shared<Deferred<Building>>();
-  std::shared_ptr<Deferred<OtherWheels>> wheels_ = std::make_shared<Deferred<OtherWheels>>();
-  std::shared_ptr<Deferred<std::vector<TestedSet>>> tested_ =
-      std::make_shared<Deferred<std::vector<TestedSet>>>();
-  // Its type is needed by few, so it is made by `load`.
-  std::shared_ptr<Deferred<Dependencies>> dependencies_;
+  struct DeferredParts;
+
+  [[nodiscard]] const Wheels& wheels_of(const GpuPackage& package, Platform platform) const;
+
+  std::shared_ptr<DeferredParts> deferred_;
 
   friend Result<Facts> load(const HooksByPackage& hooks, const std::string& directory);
 };
 
-// A file in `directory`, if that is given, replaces the embedded one of the same name.
+// A file in `directory`, if that is given, replaces the embedded one of the same path.
 Result<Facts> load(const HooksByPackage& hooks, const std::string& directory = "");
 
 }  // namespace gpuready::facts

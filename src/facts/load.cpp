@@ -1,147 +1,193 @@
+#include <mutex>
+
 #include "base/path.hpp"
-#include "facts/data_file.hpp"
 #include "facts/dependencies.hpp"
-#include "facts/embedded.hpp"
 #include "facts/readers.hpp"
-#include "os/files.hpp"
 
 namespace gpuready::facts {
 namespace {
 
-Result<> read_profiles(const HooksByPackage& hooks, const std::string& directory, Facts& facts) {
-  std::map<std::string, Profile> profiles;
-  for (const auto& [path, text] : embedded_files()) {
-    if (file_name(path) == "profile.toml") {
-      profiles.try_emplace(file_name(parent_path(path)));
-    }
+// A part of the facts that is read on its first use.
+template <typename Part>
+class Deferred {
+ public:
+  using Reader = std::function<Result<>(const Facts&, Part&)>;
+
+  explicit Deferred(Reader reader) : reader_(std::move(reader)) {}
+
+  Result<> read(const Facts& facts) {
+    std::call_once(once_, [&] { outcome_ = reader_(facts, part_); });
+    return outcome_;
   }
-  for (const auto& name :
-       directory.empty() ? Strings() : os::list_directory(directory + "/packages")) {
-    if (os::exists(fmt::format("{}/packages/{}/profile.toml", directory, name))) {
-      profiles.try_emplace(name);
+
+  // `load` has read a user's files, and the tests read the embedded ones.
+  const Part& get(const Facts& facts) {
+    if (const Result<> outcome = read(facts); !outcome) {
+      throw std::logic_error(outcome.error().message);
     }
+    return part_;
   }
+
+ private:
+  Reader reader_;
+  std::once_flag once_;
+  Result<> outcome_;
+  Part part_;
+};
+
+// Adds the file of that name in each package's folder. `read` is told whose it is.
+void add_package_files(std::vector<DataFile>& files, const Facts& facts, const char* name,
+                       const std::function<void(Row&, const GpuPackage&)>& read) {
+  for (const GpuPackage& package : facts.gpu_packages) {
+    files.push_back(
+        {package_file(package->name, name), [package, read](Row& row) { read(row, package); }});
+  }
+}
+
+Result<> read_profiles(const HooksByPackage& hooks, Facts& facts) {
   std::vector<DataFile> files;
-  files.reserve(profiles.size());
-  for (auto& entry : profiles) {
-    entry.second.name = entry.first;
-    files.push_back({fmt::format("packages/{}/profile.toml", entry.first),
-                     [&entry](Row& row) { read_profile(row, entry.second); }});
+  for (const auto& path : facts.files.paths()) {
+    if (file_name(parent_path(parent_path(path))) != "packages" ||
+        file_name(path) != "profile.toml") {
+      continue;
+    }
+    files.push_back({path, [&, name = file_name(parent_path(path))](Row& row) {
+                       Profile profile{.name = name};
+                       read_profile(row, profile);
+                       facts.gpu_packages.emplace_back(std::move(profile), hooks.contains(name)
+                                                                               ? hooks.at(name)
+                                                                               : PackageHooks());
+                     }});
   }
-  TRY(read_data_files(directory, files));
-  for (auto& [name, profile] : profiles) {
-    facts.gpu_packages.emplace_back(std::move(profile),
-                                    hooks.contains(name) ? hooks.at(name) : PackageHooks());
-  }
+  TRY(facts.files.read(files));
   std::ranges::stable_sort(facts.gpu_packages, {}, [](const GpuPackage& it) { return it->order; });
   return {};
 }
 
 // Each may use those before it.
-Result<> read_common(const std::string& directory, Facts& facts) {
+Result<> read_common(Facts& facts) {
   const auto file = [&](const char* name, void (*read)(Row&, Facts&)) {
     return DataFile{name, [&facts, read](Row& row) { read(row, facts); }};
   };
-  return read_data_files(directory,
-                         {file("systems.toml", read_systems), file("hardware.toml", read_hardware),
-                          file("gpus.toml", read_gpus), file("drivers.toml", read_drivers),
-                          file("cuda.toml", read_cuda), file("cuda-packages.toml", read_packages),
-                          file("cuda-unmeasured.toml", read_packages),
-                          file("tensorflow-behaviour.toml", read_behaviours),
-                          file("pytorch-jax-behaviour.toml", read_behaviours),
-                          file("tensorflow-companions.toml", read_companions),
-                          file("known-faults.toml", read_known_faults),
-                          file("tensorflow-wheels.toml", read_linux_releases)});
-}
-
-Result<> read_building(const std::string& directory, const Facts& /*facts*/, Building& building) {
-  const auto file = [&](const char* name, void (*read)(Row&, Building&)) {
-    return DataFile{name, [&building, read](Row& row) { read(row, building); }};
+  std::vector<DataFile> files{
+      file("systems.toml", read_systems),
+      file("hardware.toml", read_hardware),
+      file("gpus.toml", read_gpus),
+      file("drivers.toml", read_drivers),
+      file("cuda.toml", read_cuda),
+      file("cuda-packages.toml", read_packages),
+      file("cuda-unmeasured.toml", read_packages),
+      {"faults.toml", [&](Row& row) { read_known_faults(row, GpuPackage(), facts); }}};
+  const auto own_files = [&](const char* name, void (*read)(Row&, const GpuPackage&, Facts&)) {
+    add_package_files(files, facts, name,
+                      [&facts, read](Row& row, const GpuPackage& it) { read(row, it, facts); });
   };
-  return read_data_files(directory, {file("build-methods.toml", read_methods),
-                                     file("build-downloads.toml", read_downloads),
-                                     file("tensorflow-source.toml", read_recipes)});
+  own_files("behaviour.toml", read_behaviours);
+  own_files("companions.toml", read_companions);
+  own_files("faults.toml", read_known_faults);
+  return facts.files.read(files);
 }
 
-Result<> read_other_wheels(const std::string& directory, const Facts& facts, OtherWheels& wheels) {
-  const auto file = [&](const char* name, void (*read)(Row&, const Facts&, OtherWheels&)) {
-    return DataFile{name, [&facts, &wheels, read](Row& row) { read(row, facts, wheels); }};
+Result<> read_building(const Facts& facts, Building& building) {
+  std::vector<DataFile> files;
+  const auto own_files = [&](const char* name, void (*read)(Row&, Building&)) {
+    add_package_files(files, facts, name,
+                      [&building, read](Row& row, const GpuPackage&) { read(row, building); });
   };
-  return read_data_files(directory, {file("tensorflow-windows-wheels.toml", read_windows_releases),
-                                     file("pytorch-packages.toml", read_pinned_packages),
-                                     file("pytorch-wheels.toml", read_torch_releases),
-                                     file("pytorch-variants.toml", read_torch_variants),
-                                     file("jax-wheels.toml", read_jax_releases)});
+  own_files("build-methods.toml", read_methods);
+  own_files("build-downloads.toml", read_downloads);
+  own_files("build-recipes.toml", read_recipes);
+  return facts.files.read(files);
 }
 
-Result<> read_tested(const std::string& directory, const Facts& /*facts*/,
-                     std::vector<TestedSet>& sets) {
-  return read_data_files(
-      directory, {{"tested-versions.toml", [&sets](Row& row) { read_tested_sets(row, sets); }}});
+Result<> read_all_pinned(const Facts& facts, std::vector<Package>& pinned) {
+  std::vector<DataFile> files;
+  add_package_files(files, facts, "pinned-packages.toml",
+                    [&](Row& row, const GpuPackage&) { read_pinned_packages(row, pinned); });
+  return facts.files.read(files);
 }
 
-Result<> read_dependency_file(const std::string& directory, const Facts& /*facts*/,
-                              Dependencies& all) {
-  return read_data_files(
-      directory, {{"dependencies.toml", [&all](Row& row) { read_dependencies(row, all); }}});
+Result<> read_all_tested(const Facts& facts, std::vector<TestedSet>& sets) {
+  std::vector<DataFile> files;
+  add_package_files(files, facts, "tested-versions.toml", [&](Row& row, const GpuPackage& package) {
+    read_tested_sets(row, package, facts, sets);
+  });
+  return facts.files.read(files);
 }
 
-Result<> read_once(auto& deferred, auto read, const std::string& directory, const Facts& facts) {
-  Result<> outcome;
-  std::call_once(deferred.once, [&] { outcome = read(directory, facts, deferred.part); });
-  return outcome;
-}
-
-// Only the embedded files are left to read here, and the tests read them all.
-const auto& part_of(auto& deferred, auto read, const Facts& facts) {
-  if (const Result<> outcome = read_once(deferred, read, "", facts); !outcome) {
-    throw std::logic_error(outcome.error().message);
-  }
-  return deferred.part;
+Result<> read_all_dependencies(const Facts& facts, Dependencies& all) {
+  std::vector<DataFile> files{{"numpy.toml", [&](Row& row) { read_dependencies(row, all); }}};
+  add_package_files(files, facts, "dependencies.toml",
+                    [&](Row& row, const GpuPackage&) { read_dependencies(row, all); });
+  return facts.files.read(files);
 }
 
 }  // namespace
 
-Result<Facts> load(const HooksByPackage& hooks, const std::string& directory) {
-  const auto embedded = embedded_files();
-  if (!directory.empty()) {
-    const Strings overrides = os::find_in_directory(directory, R"(\.toml$)");
-    if (overrides.empty() && !os::is_directory(directory + "/packages")) {
-      return fail("{} is not a folder with .toml files of facts", directory);
-    }
-    for (const auto& path : overrides) {
-      if (!embedded.contains(file_name(path))) {
-        return fail("{} is not named after any file of gpuready's data/", path);
+struct Facts::DeferredParts {
+  Deferred<Building> building{read_building};
+  Deferred<std::vector<Package>> pinned{read_all_pinned};
+  Deferred<std::vector<TestedSet>> tested{read_all_tested};
+  Deferred<Dependencies> dependencies{read_all_dependencies};
+  // Linux comes first, since a package's wheels for Windows may be derived from those.
+  std::map<std::pair<std::string, Platform::Os>, Deferred<Wheels>> wheels;
+
+  explicit DeferredParts(const GpuPackages& all) {
+    for (const GpuPackage& package : all) {
+      for (const Platform platform : {kLinux, kWindows}) {
+        wheels.try_emplace({package->name, platform.os}, [=](const Facts& facts, Wheels& part) {
+          return read_wheels(package, platform, facts, part);
+        });
       }
     }
   }
+
+  Result<> read_all(const Facts& facts) {
+    TRY(building.read(facts));
+    TRY(pinned.read(facts));
+    TRY(tested.read(facts));
+    TRY(dependencies.read(facts));
+    for (auto& [key, part] : wheels) {
+      TRY(part.read(facts));
+    }
+    return {};
+  }
+};
+
+Facts::Facts() : deferred_(std::make_shared<DeferredParts>(GpuPackages())) {}
+
+Result<Facts> load(const HooksByPackage& hooks, const std::string& directory) {
   Facts facts;
-  facts.dependencies_ = std::make_shared<Facts::Deferred<Dependencies>>();
-  TRY(read_profiles(hooks, directory, facts));
-  TRY(read_common(directory, facts));
+  TRY_ASSIGN(facts.files, DataFolder::open(directory));
+  TRY(read_profiles(hooks, facts));
+  TRY(read_common(facts));
+  facts.deferred_ = std::make_shared<Facts::DeferredParts>(facts.gpu_packages);
   if (!directory.empty()) {  // a mistake in the user's files is reported now, and not midway
-    TRY(read_once(*facts.building_, read_building, directory, facts));
-    TRY(read_once(*facts.wheels_, read_other_wheels, directory, facts));
-    TRY(read_once(*facts.tested_, read_tested, directory, facts));
-    TRY(read_once(*facts.dependencies_, read_dependency_file, directory, facts));
+    TRY(facts.deferred_->read_all(facts));
   }
   return facts;
 }
 
-const Building& Facts::building() const {
-  return part_of(*building_, read_building, *this);
+const Wheels& Facts::wheels_of(const GpuPackage& package, Platform platform) const {
+  static const Wheels none;
+  const auto found = deferred_->wheels.find({package->name, platform.os});
+  return found == deferred_->wheels.end() ? none : found->second.get(*this);
 }
 
-const OtherWheels& Facts::other_wheels() const {
-  return part_of(*wheels_, read_other_wheels, *this);
+const Building& Facts::building() const {
+  return deferred_->building.get(*this);
+}
+
+const std::vector<Package>& Facts::pinned_packages() const {
+  return deferred_->pinned.get(*this);
 }
 
 const std::vector<TestedSet>& Facts::tested_sets() const {
-  return part_of(*tested_, read_tested, *this);
+  return deferred_->tested.get(*this);
 }
 
 const Dependencies& Facts::dependencies() const {
-  return part_of(*dependencies_, read_dependency_file, *this);
+  return deferred_->dependencies.get(*this);
 }
 
 }  // namespace gpuready::facts

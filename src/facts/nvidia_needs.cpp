@@ -1,9 +1,26 @@
 #include "facts/nvidia_needs.hpp"
 
 #include "base/regex.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
+#include "python/requirement.hpp"
 
 namespace gpuready::facts {
+
+void describe_requirements(Build& build, const Strings& lines, const Version& python) {
+  const auto environment = build.platform.markers(python);
+  for (const auto& line : lines) {
+    const auto requirement = python::Requirement::parse(line);
+    if (!requirement) {
+      continue;
+    }
+    const VersionRange range = requirement->versions.release_range().value_or(VersionRange());
+    if (requirement->applies(environment)) {
+      build.requirements[requirement->name].narrow(range);
+    } else if (requirement->applies(environment, build.package->releases.cuda_extra)) {
+      build.cuda_packages[requirement->name].narrow(range);
+    }
+  }
+}
 
 void set_nvidia_apart(Build& build) {
   for (const auto& [name, range] : build.requirements) {
@@ -43,7 +60,7 @@ Version oldest_allowed(const Build& build, const std::string& component) {
   return found == build.cuda_packages.end() ? Version() : lower_bound(found->second);
 }
 
-void describe_jax_cuda(Build& build, const Facts& facts) {
+void infer_cuda_from_requirements(Build& build, const Facts& facts) {
   const Version major(capture(build.variant, R"((\d+))"));
   const Version runtime = oldest_allowed(build, "cudart").series();
   build.has_cuda = true;

@@ -40,7 +40,15 @@ void read_table(Row& /*row*/, Profile::Naming& /*naming*/) {}
 
 void read_table(Row& /*row*/, Profile::Installing& /*installing*/) {}
 
-void read_table(Row& /*row*/, Profile::Releases& /*releases*/) {}
+void read_table(Row& row, Profile::Releases& releases) {
+  releases = {.cuda_extra = row.text("cuda_extra"),
+              .variant = row.text("variant"),
+              .patches_are_alike = row.flag("patches_are_alike"),
+              .cpu_only_on_windows = row.flag("cpu_only_on_windows"),
+              .log_sign = row.text("log_sign"),
+              .log_version = row.text("log_version"),
+              .always_named_in_logs = row.flag("always_named_in_logs")};
+}
 
 void read_table(Row& row, Profile::Verifying& verifying) {
   verifying.loads_kernels_itself = row.flag("loads_kernels_itself");

@@ -1,6 +1,5 @@
 #include "base/regex.hpp"
 #include "facts/readers.hpp"
-#include "facts/tensorflow.hpp"
 #include "python/requirement.hpp"
 
 namespace gpuready::facts {
@@ -50,46 +49,18 @@ Package read_package(Row& row) {
   return package;
 }
 
-Release read_release(Row& row, bool for_windows, const Facts& facts) {
-  row.require({"version", "distribution", "pythons", "defines", "cpu", "source"});
-  Release release{.build = {.package = facts.gpu_package(kTensorFlow),
-                            .distribution = row.text("distribution"),
-                            .version = row.version("version"),
-                            .pythons = row.versions("pythons"),
-                            .glibc = row.version("glibc"),
-                            .platform = for_windows ? kWindows : kLinux},
-                  .clues = {row.text_map("defines"), row.texts("linked"), row.texts("optional"),
-                            row.version("tensorrt")},
-                  .patches = row.versions("patches"),
-                  .sizes = sizes_in(row)};
-  Build& build = release.build;
-  read_requirements_and_kernels(row, facts, release);
-  build.cpu_features = release.behaviour.cpu_features;
-  if (!build.kernels.empty()) {
-    describe_cuda(build, release.clues, release.behaviour);
+// A row may name another package than that of its file.
+GpuPackage package_of(Row& row, const GpuPackage& owner, const Facts& facts) {
+  const std::string name = row.text("framework");
+  GpuPackage package = name.empty() ? owner : facts.gpu_package(name);
+  if (!name.empty() && !package) {
+    Strings names;
+    for (const GpuPackage& known : facts.gpu_packages) {
+      names.push_back(known->name);
+    }
+    row.reject(fmt::format("`framework` should be one of {}", join(names, ", ")));
   }
-  row.each("binaries", [&](Row& binary) {
-    release.binaries.push_back(
-        {binary.text("name"), binary.flag("has_runpath"), binary.texts("searches")});
-  });
-  row.each("cpu", [&](Row& cpu) {
-    release.cpu_distribution = cpu.text("distribution");
-    release.cpu_version = cpu.version("version");
-    release.cpu_sizes = sizes_in(cpu);
-  });
-  return release;
-}
-
-std::vector<Release> read_releases(Row& file, bool for_windows, const Facts& facts) {
-  std::vector<Release> releases;
-  file.each("release",
-            [&](Row& row) { releases.push_back(read_release(row, for_windows, facts)); });
-  if (releases.empty()) {
-    file.reject("it lists no release");
-  }
-  std::ranges::sort(releases, std::greater(),
-                    [](const Release& release) { return release.build.version; });
-  return releases;
+  return package;
 }
 
 }  // namespace
@@ -103,23 +74,8 @@ Kernels kernels_in(Row& row, const std::string& key, int count) {
   return row.checked(Kernels::from_groups({{row.text(key), count}}));
 }
 
-void read_requirements_and_kernels(Row& row, const Facts& facts, Release& release) {
-  Build& build = release.build;
-  if (build.pythons.empty()) {
-    row.reject("`pythons` is empty");
-  }
-  std::ranges::sort(build.pythons);
-  add_once(release.patches, build.version);
-  std::ranges::sort(release.patches);
-  release.behaviour = facts.behaviour(build);
-  describe_requirements(build, row.texts("requires"), build.pythons.back());
-  row.each("fatbins", [&](Row& group) {
-    build.kernels.add(kernels_in(group, "images", group.small_number("count")));
-  });
-}
-
-void read_pinned_packages(Row& file, const Facts& /*facts*/, OtherWheels& wheels) {
-  file.each("package", [&](Row& row) { wheels.pinned_packages.push_back(read_package(row)); });
+void read_pinned_packages(Row& file, std::vector<Package>& pinned) {
+  file.each("package", [&](Row& row) { pinned.push_back(read_package(row)); });
 }
 
 void read_packages(Row& file, Facts& facts) {
@@ -127,7 +83,7 @@ void read_packages(Row& file, Facts& facts) {
   std::ranges::stable_sort(facts.packages, std::greater(), &Package::version);
 }
 
-void read_behaviours(Row& file, Facts& facts) {
+void read_behaviours(Row& file, const GpuPackage& owner, Facts& facts) {
   file.each("behaviour", [&](Row& row) {
     row.require({"releases", "source"});
     Behaviour values{.opens = row.texts("opens"),
@@ -143,7 +99,7 @@ void read_behaviours(Row& file, Facts& facts) {
                      .oldest_ptxas = row.version("oldest_ptxas"),
                      .fits_ptx_to_pips_ptxas = row.flag("fits_ptx_to_pips_ptxas"),
                      .ptxas_must_know_gpu = row.flag("ptxas_must_know_gpu"),
-                     .keras_needs_libdevice = row.flag("keras_needs_libdevice"),
+                     .training_needs_libdevice = row.flag("training_needs_libdevice"),
                      .operations_need_libdevice = row.flag("operations_need_libdevice"),
                      .libdevice_needs_folder = row.flag("libdevice_needs_folder"),
                      .tunes_with_toolkit_ptxas = row.flag("tunes_with_toolkit_ptxas"),
@@ -154,24 +110,23 @@ void read_behaviours(Row& file, Facts& facts) {
       values.works_with[requirement.name].narrow(row.checked(requirement.versions.release_range()));
     }
     facts.behaviours.push_back({row.range("releases"), std::move(values), row.keys(),
-                                row.flag("windows_only"),
-                                row.one_of("framework", {kTensorFlow, kTorch, kJax})});
+                                row.flag("windows_only"), package_of(row, owner, facts)});
   });
 }
 
-void read_companions(Row& file, Facts& facts) {
+void read_companions(Row& file, const GpuPackage& owner, Facts& facts) {
   file.each("companion", [&](Row& row) {
     row.require({"package", "releases", "source"});
-    facts.companions.push_back({row.text("package"), row.range("releases"),
+    facts.companions.push_back({owner, row.text("package"), row.range("releases"),
                                 row.texts("distributions"), row.texts("also"), row.texts("apart")});
   });
 }
 
-void read_known_faults(Row& file, Facts& facts) {
+void read_known_faults(Row& file, const GpuPackage& owner, Facts& facts) {
   file.each("fault", [&](Row& row) {
     row.require({"gpus", "effect", "source"});
     const KnownFault& fault = facts.faults.emplace_back(
-        KnownFault{.framework = row.text("framework"),
+        KnownFault{.package = package_of(row, owner, facts),
                    .releases = row.range("releases"),
                    .cuda = row.range("cuda"),
                    .gpus = row.range("gpus"),
@@ -180,34 +135,24 @@ void read_known_faults(Row& file, Facts& facts) {
                    .last_seen = row.version("last_seen"),
                    .stops_training = row.flag("stops_training"),
                    .effect = row.text("effect")});
-    if (!fault.framework.empty() && !is_framework_name(fault.framework)) {
-      row.reject("`framework` should be tensorflow, torch or jax");
-    }
     if (!fault.library.empty()) {
       row.require({"sound_if_it_serves", "cuda"});
     }
   });
 }
 
-void read_tested_sets(Row& file, std::vector<TestedSet>& sets) {
+void read_tested_sets(Row& file, const GpuPackage& owner, const Facts& facts,
+                      std::vector<TestedSet>& sets) {
   file.each("set", [&](Row& row) {
-    row.require({"framework", "releases", "newest", "source"});
-    TestedSet& set = sets.emplace_back(
-        TestedSet{row.one_of("framework", {kTensorFlow, kTorch, kJax}), row.versions("releases")});
+    row.require({"releases", "newest", "source"});
+    TestedSet& set =
+        sets.emplace_back(TestedSet{package_of(row, owner, facts), row.versions("releases")});
     row.each("newest", [&](Row& packages) {
       for (const auto& name : packages.keys()) {
         set.newest[normal_package_name(name)] = packages.version(name);
       }
     });
   });
-}
-
-void read_linux_releases(Row& file, Facts& facts) {
-  facts.releases = read_releases(file, false, facts);
-}
-
-void read_windows_releases(Row& file, const Facts& facts, OtherWheels& wheels) {
-  wheels.releases[{kTensorFlow, true}] = read_releases(file, true, facts);
 }
 
 }  // namespace gpuready::facts

@@ -15,25 +15,22 @@ void read_systems(Row& file, Facts& facts);
 void read_cuda(Row& file, Facts& facts);
 
 void read_packages(Row& file, Facts& facts);
-void read_behaviours(Row& file, Facts& facts);
-void read_companions(Row& file, Facts& facts);
-void read_known_faults(Row& file, Facts& facts);
-void read_linux_releases(Row& file, Facts& facts);
-void read_tested_sets(Row& file, std::vector<TestedSet>& sets);
+void read_pinned_packages(Row& file, std::vector<Package>& pinned);
+// `owner` is the package in whose folder the file lies; none for a shared file.
+void read_behaviours(Row& file, const GpuPackage& owner, Facts& facts);
+void read_companions(Row& file, const GpuPackage& owner, Facts& facts);
+void read_known_faults(Row& file, const GpuPackage& owner, Facts& facts);
+void read_tested_sets(Row& file, const GpuPackage& owner, const Facts& facts,
+                      std::vector<TestedSet>& sets);
 void read_dependencies(Row& file, Dependencies& dependencies);
 
 void read_methods(Row& file, Building& building);
 void read_downloads(Row& file, Building& building);
 void read_recipes(Row& file, Building& building);
 
-void read_windows_releases(Row& file, const Facts& facts, OtherWheels& wheels);
-void read_pinned_packages(Row& file, const Facts& facts, OtherWheels& wheels);
-void read_torch_releases(Row& file, const Facts& facts, OtherWheels& wheels);
-void read_torch_variants(Row& file, const Facts& facts, OtherWheels& wheels);
-void read_jax_releases(Row& file, const Facts& facts, OtherWheels& wheels);
+Result<> read_wheels(const GpuPackage& package, Platform platform, const Facts& facts,
+                     Wheels& wheels);
 
-// Completes a release whose version, Pythons and patches are set.
-void read_requirements_and_kernels(Row& row, const Facts& facts, Release& release);
 Sizes sizes_in(Row& row);
 Kernels kernels_in(Row& row, const std::string& key, int count);
 

@@ -1,4 +1,4 @@
-// Facts about the frameworks' releases.
+// Facts about the releases of GPU packages.
 #pragma once
 
 #include "facts/packages.hpp"
@@ -21,7 +21,7 @@ struct Behaviour {
   Version oldest_ptxas;                    // it takes an older one, and then fails
   bool fits_ptx_to_pips_ptxas = false;     // so it needs none newer than that
   bool ptxas_must_know_gpu = false;        // it never has the driver compile instead
-  bool keras_needs_libdevice = false;      // and ptxas, since it trains through XLA
+  bool training_needs_libdevice = false;   // and ptxas, since it trains through XLA
   bool operations_need_libdevice = false;  // ordinary ones, which are compiled on first use
   bool libdevice_needs_folder = false;     // those overlook a copy in the working directory
   bool tunes_with_toolkit_ptxas = false;   // that of the build root, whatever is set
@@ -36,10 +36,10 @@ struct BehaviourRow {
   Behaviour values;
   Strings given;
   bool windows_only = false;
-  std::string framework;
+  GpuPackage package;
 };
 
-// What TensorFlow's files say of its CUDA.
+// What a build's files say of its CUDA.
 struct CudaClues {
   std::map<std::string, std::string> defines;  // of its headers
   Strings linked;                              // sonames that it names as needed
@@ -65,14 +65,20 @@ struct Release {
   Sizes cpu_sizes;
   std::vector<Binary> binaries;
   std::string index;  // the address of its maker's own, for a wheel that was not measured
-  // For each patch of PyTorch, the torchvision and torchaudio that go with it.
+  // For each patch, the versions of the packages that are built against it.
   std::map<Version, std::map<std::string, Version>> companions;
   std::vector<Version> without_companions;  // Pythons that those have no wheels for
 };
 
+// A package's releases for one platform.
+struct Wheels {
+  std::vector<Release> releases;  // newest first, and the package index's own before others
+  std::string index;              // the address of its maker's own; a variant's name is added to it
+};
+
 // A way in which a build fails on a GPU that it has code for. It applies where every range holds.
 struct KnownFault {
-  std::string framework;  // empty for any
+  GpuPackage package;  // none for any
   VersionRange releases;
   VersionRange cuda;
   VersionRange gpus;
@@ -86,17 +92,18 @@ struct KnownFault {
 
 // The newest version of each dependency that some releases were resolved with.
 struct TestedSet {
-  std::string framework;
+  GpuPackage package;
   std::vector<Version> releases;
   std::map<std::string, Version> newest;
 };
 
 // A package whose own requirements do not give a working environment.
 struct Companion {
+  GpuPackage beside;
   std::string package;
-  VersionRange releases;
-  Strings distributions;  // of TensorFlow; empty for all
-  Strings also;           // installed with TensorFlow
+  VersionRange releases;  // of the GPU package
+  Strings distributions;  // likewise; empty for all
+  Strings also;           // installed with it
   Strings apart;          // installed afterwards, without their requirements
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 const facts::TestedSet* tested_set_of(const Candidate& candidate, const facts::Facts& facts) {
   for (const facts::TestedSet& set : facts.tested_sets()) {
-    if (set.framework == candidate.framework() && has(set.releases, candidate.version())) {
+    if (set.package->name == candidate.framework() && has(set.releases, candidate.version())) {
       return &set;
     }
   }

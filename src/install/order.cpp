@@ -79,7 +79,7 @@ void choose_torch_index(const facts::Release& release, const Context& context, O
   const bool is_cpu_build = request.wanted(kTorch).variant == "cpu";
   const std::string variant = is_cpu_build ? "cpu" : release.build.variant;
   order.index = is_cpu_build || (needs_torchs_index(request) && !variant.empty())
-                    ? context.facts.other_wheels().torch_index + variant
+                    ? context.facts.index_of(context.facts.gpu_package(kTorch)) + variant
                     : release.index;
   const resolve::Pin* pin = request.pin(kTorch);
   order.has_users_index =
@@ -196,7 +196,7 @@ Strings add_companions(const Candidate& candidate, const Context& context, Order
   Strings apart;
   for (const facts::Companion& companion : context.facts.companions) {
     const resolve::Pin* pin = request.pin(companion.package);
-    if (candidate.framework() != kTensorFlow || pin == nullptr || !pin->line ||
+    if (candidate.framework() != companion.beside->name || pin == nullptr || !pin->line ||
         !companion.releases.allows(candidate.version()) ||
         !(companion.distributions.empty() || has(companion.distributions, order.distribution))) {
       continue;

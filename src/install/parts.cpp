@@ -1,7 +1,7 @@
 #include "install/parts.hpp"
 
 #include "base/regex.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 
 namespace gpuready::install {
 namespace {

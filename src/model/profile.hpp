@@ -51,8 +51,19 @@ struct Profile {
   // How it is installed.
   struct Installing {};
 
-  // How its measured releases are read.
-  struct Releases {};
+  // How its measured releases are read, and recognised in a log.
+  struct Releases {
+    std::string cuda_extra;  // under which its metadata names NVIDIA's packages
+    std::string variant;     // the name of a build for CUDA {major}.{minor}, where it has several
+    bool patches_are_alike = false;  // one that was not measured needs what its minor release does
+    bool cpu_only_on_windows =
+        false;  // the package index has each release for Windows, without CUDA
+
+    // How a log shows it. The names are those of the log rules.
+    std::string log_sign;     // the sign, where that is not the package's name
+    std::string log_version;  // the value with its version; if set, its releases are deduced
+    bool always_named_in_logs = false;  // so a log that names only others is not about it
+  };
 
   // How it is proved to compute.
   struct Verifying {

@@ -1,6 +1,7 @@
 #include "packages/hooks.hpp"
 
 #include "packages/jax/rules.hpp"
+#include "packages/tensorflow/releases.hpp"
 #include "packages/tensorflow/rules.hpp"
 #include "packages/torch/rules.hpp"
 
@@ -9,7 +10,8 @@ namespace gpuready::packages {
 facts::HooksByPackage hooks() {
   facts::HooksByPackage all;
 
-  // Reading measured releases and logs.
+  // Reading measured releases.
+  all["tensorflow"].push_back(std::make_shared<TensorFlowCudaDescriber>());
 
   // Reading an installed copy.
 

@@ -3,7 +3,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "facts/nvidia_needs.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 #include "python/requirement.hpp"
 
@@ -100,7 +100,7 @@ void read_jax(const Installation& installation, const facts::Facts& facts,
       read_nvidia_needs(*plugin, build.variant, build);
     }
     read_nvidia_needs(*jax, build.variant, build);
-    facts::describe_jax_cuda(build, facts);
+    facts::infer_cuda_from_requirements(build, facts);
     if (!build.sonames.contains("cublas") || !build.sonames.contains("cudnn")) {
       environment.problem =
           fmt::format("nothing says which libraries its {} build opens", build.variant);

@@ -2,7 +2,7 @@
 
 #include "base/path.hpp"
 #include "binary/buffered_file.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 #include "probe/library_files.hpp"
 

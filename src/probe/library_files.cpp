@@ -2,7 +2,7 @@
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 
 namespace gpuready::probe {

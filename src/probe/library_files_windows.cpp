@@ -1,7 +1,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "binary/pe.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 #include "os/inventory.hpp"
 #include "probe/library_files.hpp"

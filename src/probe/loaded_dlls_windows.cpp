@@ -2,7 +2,7 @@
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "loader/dll_map.hpp"
 #include "os/files.hpp"
 #include "probe/ledger.hpp"
@@ -95,7 +95,7 @@ class DllTracer {
       open("zlibwapi.dll", cudnn, Need::to_compute);
     }
     for (const auto& part : layout.parts) {
-      open(facts::soname_of(part, std::to_string(layout.major), true), cudnn, Need::to_compute);
+      open(facts::soname_of(part, std::to_string(layout.major), kWindows), cudnn, Need::to_compute);
     }
   }
 

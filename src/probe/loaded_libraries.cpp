@@ -1,7 +1,6 @@
 #include "probe/loaded_libraries.hpp"
 
 #include "base/path.hpp"
-#include "facts/tensorflow.hpp"
 #include "os/files.hpp"
 #include "probe/jax_package.hpp"
 #include "probe/ledger.hpp"

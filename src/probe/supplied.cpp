@@ -3,7 +3,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "binary/inspect.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 #include "probe/library_files.hpp"
 #include "probe/tools.hpp"

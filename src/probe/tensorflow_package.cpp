@@ -2,7 +2,8 @@
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/cuda_clues.hpp"
+#include "facts/nvidia_needs.hpp"
 #include "os/files.hpp"
 #include "probe/distributions.hpp"
 #include "probe/tensorrt_sign.hpp"

@@ -1,7 +1,8 @@
 #include "probe/tensorrt_sign.hpp"
 
 #include "base/regex.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/cuda_clues.hpp"
+#include "facts/sonames.hpp"
 
 namespace gpuready::probe {
 
@@ -33,10 +34,10 @@ void assume_tensorrt(Build& build, const facts::Facts& facts) {
   const std::string major = std::to_string(facts.recipe(build.version)->tensorrt.major());
   build.tensorrt = Version(major);
   build.tensorrt_assumed = true;
-  build.sonames["nvinfer"] = facts::soname_of("libnvinfer", major, false);
+  build.sonames["nvinfer"] = facts::soname_of("libnvinfer", major, kLinux);
   const facts::Release* release = facts.release(build);
   if (release != nullptr && release->build.sonames.contains("nvinfer_plugin")) {
-    build.sonames["nvinfer_plugin"] = facts::soname_of("libnvinfer_plugin", major, false);
+    build.sonames["nvinfer_plugin"] = facts::soname_of("libnvinfer_plugin", major, kLinux);
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
 #include "probe/library_files.hpp"

@@ -3,7 +3,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "facts/nvidia_needs.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 #include "probe/library_files.hpp"
 

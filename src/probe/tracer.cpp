@@ -1,7 +1,7 @@
 #include "probe/tracer.hpp"
 
 #include "base/path.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "os/files.hpp"
 #include "probe/library_files.hpp"
 

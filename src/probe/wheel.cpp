@@ -4,7 +4,9 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "binary/inspect.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/cuda_clues.hpp"
+#include "facts/nvidia_needs.hpp"
+#include "facts/sonames.hpp"
 #include "probe/tensorflow_package.hpp"
 #include "probe/tensorrt_sign.hpp"
 

@@ -1,5 +1,5 @@
 
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "report/reports.hpp"
 
 namespace gpuready::report {

@@ -1,7 +1,7 @@
 #include "resolve/candidate.hpp"
 
 #include "base/path.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 
 namespace gpuready::resolve {
 namespace {
@@ -25,7 +25,7 @@ void rebuild(Build& build, const SourceBuild& source, const facts::Facts& facts)
   if (const facts::Recipe* recipe = facts.recipe(source.release);
       recipe != nullptr && recipe->tensorrt.known() && !build.sonames.contains("nvinfer")) {
     build.tensorrt = Version(std::to_string(recipe->tensorrt.major()));
-    build.sonames["nvinfer"] = facts::soname_of("libnvinfer", build.tensorrt.str(), false);
+    build.sonames["nvinfer"] = facts::soname_of("libnvinfer", build.tensorrt.str(), kLinux);
   }
   if (source.cuda == build.cuda.series()) {
     return;
@@ -66,9 +66,8 @@ std::vector<std::pair<std::string, Need>> sonames_needed(const Build& build,
   }
   if (const facts::CudnnLayout* layout = context.facts.cudnn_layout(build.cudnn.major())) {
     for (const auto& part : layout->parts) {
-      needed.emplace_back(
-          facts::soname_of(part, std::to_string(layout->major), build.platform.is_windows()),
-          Need::to_list_gpu);
+      needed.emplace_back(facts::soname_of(part, std::to_string(layout->major), build.platform),
+                          Need::to_list_gpu);
     }
   }
   if (candidate.nccl != nullptr && (context.request.nccl || context.machine.gpus.size() > 1)) {

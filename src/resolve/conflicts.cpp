@@ -325,8 +325,7 @@ class PinCheck {
   }
 
   [[nodiscard]] bool is_a_library_of_torch(const std::string& name) const {
-    return std::ranges::count(context_.facts.other_wheels().pinned_packages, name,
-                              &facts::Package::name) > 0;
+    return std::ranges::count(context_.facts.pinned_packages(), name, &facts::Package::name) > 0;
   }
 
   // Beside PyTorch, the libraries are of its choosing.

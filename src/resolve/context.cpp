@@ -166,7 +166,8 @@ std::vector<ReleaseMatch> Context::allowed_releases() const {
   if (request.wheel) {
     return {{&*request.wheel, request.wheel->build.version}};
   }
-  const auto& known = facts.releases_of(request.framework(), machine.host.platform());
+  const auto& known =
+      facts.releases_of(facts.gpu_package(request.framework()), machine.host.platform());
   const facts::Release& newest = known.front();
   if (request.nightly) {
     const auto& clauses = request.first.versions.clauses();

@@ -28,11 +28,14 @@ bool is_part_of(const Package& package, const Version& cuda, const facts::Facts&
   if (runtime != facts.packages.end() && runtime->version.starts_with(cuda)) {
     return true;
   }
-  return std::ranges::any_of(facts.releases, [&](const facts::Release& release) {
-    const auto pin = release.build.cuda_packages.find(package.name);
-    return release.build.cuda.starts_with(cuda) && pin != release.build.cuda_packages.end() &&
-           pin->second.clauses().size() == 1 && pin->second.allows(package.version);
-  });
+  return std::ranges::any_of(facts.releases_of(facts.gpu_package(kTensorFlow), kLinux),
+                             [&](const facts::Release& release) {
+                               const auto pin = release.build.cuda_packages.find(package.name);
+                               return release.build.cuda.starts_with(cuda) &&
+                                      pin != release.build.cuda_packages.end() &&
+                                      pin->second.clauses().size() == 1 &&
+                                      pin->second.allows(package.version);
+                             });
 }
 
 std::optional<Package> whole_toolkit(const Version& cuda, const facts::Facts& facts) {

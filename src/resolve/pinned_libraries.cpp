@@ -75,7 +75,7 @@ std::optional<StandIn> stand_in_for(const std::string& name, const Request& requ
   if (known.empty() || std::ranges::any_of(known, obeys)) {
     return std::nullopt;
   }
-  auto of_torch = named_in(facts.other_wheels().pinned_packages, name);
+  auto of_torch = named_in(facts.pinned_packages(), name);
   std::ranges::reverse(of_torch);
   if (const auto found = std::ranges::find_if(of_torch, obeys); found != of_torch.end()) {
     return StandIn{**found};

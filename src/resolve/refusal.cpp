@@ -1,6 +1,6 @@
 #include "resolve/refusal.hpp"
 
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "resolve/build_tools.hpp"
 #include "rules/judge.hpp"
 
@@ -104,8 +104,8 @@ Findings why_no_source_build(const Context& context) {
 
 Finding unknown_release(const Context& context) {
   const PackageRequest& wanted = context.request.first;
-  const auto& releases =
-      context.facts.releases_of(wanted.framework, context.machine.host.platform());
+  const auto& releases = context.facts.releases_of(context.facts.gpu_package(wanted.framework),
+                                                   context.machine.host.platform());
   const auto series = [](const facts::Release& it) { return it.build.version.series(); };
   return {
       .cause = Cause::release_not_measured,

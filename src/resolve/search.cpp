@@ -5,7 +5,7 @@
 
 #include "base/path.hpp"
 #include "facts/described.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "resolve/build_tools.hpp"
 #include "resolve/conflicts.hpp"
 #include "resolve/together.hpp"

@@ -70,8 +70,7 @@ Request after(const Candidate& chosen, Request request) {
 // What a wheel of PyTorch's own index pins is known only once it is installed.
 Candidate as_installed(Candidate candidate, const Context& context) {
   const Request& request = context.request;
-  for (const auto* packages :
-       {&context.facts.other_wheels().pinned_packages, &context.facts.packages}) {
+  for (const auto* packages : {&context.facts.pinned_packages(), &context.facts.packages}) {
     for (const Package& package : *packages) {
       const auto installed = request.installed.find(package.name);
       if (!request.first.spec.empty() || installed == request.installed.end() ||

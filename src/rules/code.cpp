@@ -1,7 +1,7 @@
 // Whether the build, and each library it loads, has code that a GPU can run.
 
 #include "base/shell.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "rules/advice.hpp"
 #include "rules/package_rules.hpp"
 
@@ -45,7 +45,7 @@ std::optional<Finding> build_fault(const Stack& stack, const Gpu& gpu, Code code
                     .summary = fmt::format("{} has no code for the {}.", title, gpu_title(gpu)),
                     .evidence = {holds(stack.build)},
                     .fix = {another_build(stack.build.package, stack.facts)}};
-    const auto& releases = stack.facts.releases_of(stack.build.package->name, stack.build.platform);
+    const auto& releases = stack.facts.releases_of(stack.build.package, stack.build.platform);
     if (!releases.empty() && std::ranges::none_of(releases, [&](const facts::Release& release) {
           return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
                  Code::none;

@@ -10,7 +10,7 @@ using facts::KnownFault;
 
 bool concerns(const KnownFault& fault, const Build& build, const Gpu& gpu) {
   return fault.gpus.allows(gpu.capability) && fault.releases.allows(build.version) &&
-         (fault.framework.empty() || fault.framework == build.package->name);
+         (!fault.package || fault.package == build.package);
 }
 
 // Null if the build holds that library itself.
@@ -29,7 +29,7 @@ bool is_sound(const Kernels& library, const KnownFault& fault) {
 bool has_sound_build(const KnownFault& fault, const Stack& stack, const Gpu& gpu) {
   const Build& build = stack.build;
   return std::ranges::any_of(
-      stack.facts.releases_of(build.package->name, build.platform), [&](const facts::Release& it) {
+      stack.facts.releases_of(build.package, build.platform), [&](const facts::Release& it) {
         return has(it.patches, build.version) && !fault.cuda.allows(it.build.cuda.series()) &&
                driver_runs(stack.machine.driver, it.build.cuda) &&
                it.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;

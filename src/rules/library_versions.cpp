@@ -37,8 +37,8 @@ bool has_variant_for_driver(const Stack& stack) {
            });
   };
   return !stack.runtime().takes_any_cuda &&
-         std::ranges::any_of(
-             stack.facts.releases_of(stack.build.package->name, stack.build.platform), suits);
+         std::ranges::any_of(stack.facts.releases_of(stack.build.package, stack.build.platform),
+                             suits);
 }
 
 void judge_cudart(const Stack& stack, Findings& findings) {

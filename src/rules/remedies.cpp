@@ -4,14 +4,14 @@
 #include "base/shell.hpp"
 #include "distro/driver.hpp"
 #include "facts/nvidia_needs.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "rules/package_rules.hpp"
 
 namespace gpuready::rules {
 namespace {
 
 bool can_set_up(const GpuPackage& package, const facts::Facts& facts) {
-  return !facts.releases_of(package->name, kLinux).empty();
+  return !facts.releases_of(package, kLinux).empty();
 }
 
 // For a build that `setup` would replace.

@@ -1,6 +1,6 @@
 // Whether another framework's cuDNN or NCCL has taken the place of this one's.
 #include "facts/nvidia_needs.hpp"
-#include "facts/tensorflow.hpp"
+#include "facts/sonames.hpp"
 #include "rules/advice.hpp"
 
 namespace gpuready::rules {

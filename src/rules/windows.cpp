@@ -58,7 +58,7 @@ std::optional<Finding> native_windows_unsupported(const Stack& stack) {
                    .fix = wsl_steps(stack, "Use"),
                    .keeps_gpu_unlisted = true};
   }
-  const auto& releases = stack.facts.releases_of(name, kWindows);
+  const auto& releases = stack.facts.releases_of(stack.build.package, kWindows);
   const auto last =
       std::ranges::find_if(releases, [](const auto& it) { return it.build.has_cuda; });
   if (last == releases.end() || stack.build.version.series() <= last->build.version) {

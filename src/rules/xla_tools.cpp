@@ -13,7 +13,7 @@ std::string ptxas_line(const Ptxas& ptxas) {
 
 // A release that compiles with XLA by default cannot train without them.
 Severity severity_of_failure(const Stack& stack) {
-  return stack.behaviour.keras_needs_libdevice || stack.runtime().compiles_all_work
+  return stack.behaviour.training_needs_libdevice || stack.runtime().compiles_all_work
              ? Severity::error
              : Severity::warning;
 }
@@ -22,7 +22,7 @@ std::string what_fails(const Stack& stack) {
   if (stack.runtime().compiles_all_work) {
     return stack.build.name() + " compiles all its work as it runs, and that will fail.";
   }
-  return stack.behaviour.keras_needs_libdevice
+  return stack.behaviour.training_needs_libdevice
              ? stack.runtime().when_xla_fails
              : "Code that asks for XLA may be slow or fail; ordinary training does without it.";
 }

@@ -52,7 +52,8 @@ Findings joined(const explain::Diagnosis& diagnosis, const std::optional<Checked
   }
   // Of the environment, only the frameworks that the log may be about. The driver is everyone's.
   const auto is_meant = [&](const std::string& framework) {
-    return !diagnosis.about_other_framework || (framework != kTensorFlow && !framework.empty());
+    return diagnosis.ruled_out.empty() ||
+           (!framework.empty() && !find_package(diagnosis.ruled_out, framework));
   };
   Findings findings = checked->judgement.findings;
   std::erase_if(findings, [&](const Finding& it) {

@@ -60,7 +60,7 @@ std::vector<Strings> nearest_releases(const rules::Stack& stack) {
   std::vector<Strings> newer;
   std::vector<Strings> older;
   for (const facts::Release& release :
-       stack.facts.releases_of(stack.build.package->name, stack.build.platform)) {
+       stack.facts.releases_of(stack.build.package, stack.build.platform)) {
     const Version series = release.build.version.series();
     const auto has_code = [&](const Gpu& gpu) {
       return release.build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;

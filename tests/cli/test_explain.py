@@ -83,7 +83,7 @@ def test_other_wordings(form):
 
 def test_every_cause_in_the_rules_has_a_log():
     tested = {accepted[0] for accepted, _ in (SAMPLES | WORDINGS).values()}
-    rules = "".join(path.read_text() for path in ROOT.glob("data/log-*.toml"))
+    rules = "".join(path.read_text() for path in ROOT.glob("data/**/logs/*.toml"))
     notes = {"harmless", "not-gpu-setup", "undetermined"}
     assert set(re.findall(r'(?m)^cause = "(.*)"', rules)) - notes - tested == set()
 

@@ -79,7 +79,7 @@ def test_an_old_pip_installs_from_pytorchs_index(
     publish(usual, "typing_extensions", "4.12.2")
     publish(usual, "numpy", "2.0.0")
     offer(usual, pips["23.2.1"])
-    variants = (ROOT / "data/pytorch-variants.toml").read_text()
+    variants = (ROOT / "data/packages/torch/variants.toml").read_text()
     (tmp_path / "pytorch-variants.toml").write_text(
         variants.replace(tomllib.loads(variants)["index"], tmp_path.as_uri() + "/")
     )
@@ -104,7 +104,8 @@ def test_an_old_pip_installs_from_pytorchs_index(
 
 
 def newest_tested(package: str) -> str:
-    sets = tomllib.loads((ROOT / "data/tested-versions.toml").read_text())["set"]
+    path = ROOT / "data/packages/tensorflow/tested-versions.toml"
+    sets = tomllib.loads(path.read_text())["set"]
     return str(next(it for it in sets if it["releases"] == ["2.21.0"])["newest"][package])
 
 

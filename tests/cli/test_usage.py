@@ -152,10 +152,11 @@ def test_setup_leaves_a_folder_that_is_not_its_own(tmp_path):
 
 def test_setup_stops_where_the_disk_is_too_small(tmp_path):
     facts = tmp_path / "facts"
-    facts.mkdir()
-    wheels = (ROOT / "data/tensorflow-wheels.toml").read_text()
+    name = "packages/tensorflow/wheels-linux.toml"
+    (facts / name).parent.mkdir(parents=True)
+    wheels = (ROOT / "data" / name).read_text()
     huge = re.sub(r"(?m)^installed_size = \d+", f"installed_size = {10**17}", wheels)
-    (facts / "tensorflow-wheels.toml").write_text(huge)
+    (facts / name).write_text(huge)
     answer = gpuready(*SETUP, "--yes", "--facts", facts, cwd=tmp_path)
     assert (answer["exit"], causes(answer)) == (1, ["disk-space-low"])
     assert not (tmp_path / "gpu-env").exists()

@@ -52,7 +52,11 @@ class Workshop:
         handler = partial(Handler, directory=self.served)
         with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
             self.address = f"http://127.0.0.1:{server.server_port}/"
-            for name in ("build-downloads.toml", "build-methods.toml", "cuda-unmeasured.toml"):
+            for name in (
+                "packages/tensorflow/build-downloads.toml",
+                "packages/tensorflow/build-methods.toml",
+                "cuda-unmeasured.toml",
+            ):
                 write(self.facts / name, (ROOT / "data" / name).read_text())
             self.change_facts(r'((?:url|bazel|tensorflow) = ")https://', rf"\1{self.address}")
             self.change_facts(r"(least_\w+) = .*", r"\1 = 1")
@@ -63,7 +67,7 @@ class Workshop:
                 server.shutdown()
 
     def change_facts(self, pattern, replacement):
-        for file in self.facts.iterdir():
+        for file in self.facts.rglob("*.toml"):
             file.write_text(re.sub(pattern, replacement, file.read_text()))
 
     def outcomes(self, outcomes):

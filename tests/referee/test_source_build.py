@@ -36,7 +36,7 @@ class Site:
         header = "".join(f"#define TF_{name}_VERSION {number}\n" for name, number in parts)
         (self.tree / "tensorflow/core/public/version.h").write_text(header)
         # This workspace needs neither the room of a real one, nor its files in /usr/bin.
-        methods = (ROOT / "data/build-methods.toml").read_text()
+        methods = (ROOT / "data/packages/tensorflow/build-methods.toml").read_text()
         methods = re.sub(r"(least_\w+) = .*", r"\1 = 1", methods)
         (self.folder / "facts").mkdir()
         (self.folder / "facts/build-methods.toml").write_text(

@@ -28,7 +28,8 @@ Strings systems() {
 
 std::vector<resolve::Request> requests() {
   Strings specs{"tensorflow"};
-  for (const facts::Release& release : known().releases) {
+  for (const facts::Release& release :
+       known().releases_of(known().gpu_package("tensorflow"), kLinux)) {
     add_once(specs, "tensorflow==" + release.build.version.series().str());
   }
   std::vector<resolve::Request> all;
@@ -109,9 +110,10 @@ class Trial {
   bool works(const resolve::Request& request, const Machine& machine) {
     const Host& host = machine.host;
     const auto too_new =
-        std::ranges::count_if(known().releases, [&](const facts::Release& release) {
-          return host.glibc.known() && host.glibc < release.build.glibc;
-        });
+        std::ranges::count_if(known().releases_of(known().gpu_package("tensorflow"), kLinux),
+                              [&](const facts::Release& release) {
+                                return host.glibc.known() && host.glibc < release.build.glibc;
+                              });
     const auto [entry, fresh] = answers_.try_emplace(
         fmt::format("{} {} {} {} {}", request.first.spec, machine.driver.version, host.is_windows(),
                     host.wsl, too_new));

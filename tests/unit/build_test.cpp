@@ -46,7 +46,8 @@ TEST(Checkout, NewerTreesKeepTheirVersionElsewhere) {
 }
 
 TEST(SourcePlans, EveryReleaseEndsWithAnInstalledWheelAndLeavesNoNameUnfilled) {
-  for (const facts::Release& release : real_facts().releases) {
+  for (const facts::Release& release :
+       real_facts().releases_of(real_facts().gpu_package(kTensorFlow), kLinux)) {
     for (const bool cpu : {false, true}) {
       resolve::Request request = asked({"tensorflow==" + release.build.version.str()});
       request.source = true;
@@ -101,8 +102,9 @@ TEST(SourcePlans, ACpuWithoutAvxGetsABuildWithoutIt) {
 
 TEST(OwnWheels, OneThatSearchesOnlyItsOwnFolderGetsWhatTheLibrariesLoadInTurn) {
   resolve::Request request = asked({"/wheels/tensorflow-2.21.0-cp313-cp313-linux_x86_64.whl"});
-  request.wheel = *std::ranges::find(real_facts().releases, Version("2.21.0"),
-                                     [](const auto& release) { return release.build.version; });
+  request.wheel = *std::ranges::find(
+      real_facts().releases_of(real_facts().gpu_package(kTensorFlow), kLinux), Version("2.21.0"),
+      [](const auto& release) { return release.build.version; });
   for (auto& binary : request.wheel->binaries) {
     binary.searches = {"tensorflow"};
   }

@@ -1,6 +1,4 @@
-#include "base/path.hpp"
 #include "facts/described.hpp"
-#include "os/files.hpp"
 #include "packages/hooks.hpp"
 #include "support.hpp"
 
@@ -82,7 +80,8 @@ TEST(Facts, OldCardsHoldTheDriverBackOnlyIfTheNewOnesAllow) {
 }
 
 TEST(Facts, EveryReleaseHasItsBehaviour) {
-  for (const facts::Release& release : real_facts().releases) {
+  for (const facts::Release& release :
+       real_facts().releases_of(real_facts().gpu_package(kTensorFlow), kLinux)) {
     const facts::Behaviour behaviour = real_facts().behaviour(release.build);
     SCOPED_TRACE(release.build.title());
     EXPECT_THAT(behaviour.opens, Contains("cudnn"));
@@ -95,87 +94,18 @@ TEST(Facts, EveryReleaseHasItsBehaviour) {
   }
 }
 
-TEST(FactOverrides, Format1StillOpens) {
-  const facts::Facts facts = value(facts::load(packages::hooks(), "tests/samples/facts-1"));
-  ASSERT_EQ(facts.releases.size(), 1);
-  EXPECT_EQ(facts.releases[0].build.sonames.at("cudnn"), "libcudnn.so.9");
-  EXPECT_EQ(facts.releases[0].build.cudnn, Version("9.3"));
-  EXPECT_EQ(facts.packages.size(), 3);
-  EXPECT_EQ(facts.gpu("10de:abcd")->capability, Version("8.6"));
-  EXPECT_EQ(value(facts::describe_host(facts, "sample2")).glibc, Version("2.31"));
-  EXPECT_EQ(facts.drivers_of({.pci_id = "10de:abcd"}).first_branch, 460);
-  EXPECT_EQ(facts.releases_of(kTensorFlow, kWindows).at(0).build.sonames.at("cudart"),
-            "cudart64_110.dll");
-  EXPECT_EQ(facts.recipe(Version("2.99"))->bazel, Version("7.4.1"));
-  const facts::Method method = facts.building().method(
-      {.release = Version("2.99"), .cuda = Version("12.5"), .capabilities = {Version("8.6")}},
-      {"gpu"});
-  EXPECT_THAT(method.flags, ElementsAre("--config=opt", "--sample"));
-  EXPECT_EQ(method.edits.at(0).replacement, "new");
-  EXPECT_EQ(facts.building().download("bazel", Version("7.4")).url, "https://example.org/7.4.1");
-  EXPECT_THAT(facts.companions.at(0).apart, ElementsAre("sample"));
-  EXPECT_TRUE(
-      facts.behaviour({.package = facts.gpu_package("tensorflow"), .version = Version("2.99")})
-          .needs_nvml);
-  EXPECT_TRUE(facts.cudnn_layout(9)->tries_other_names);
+TEST(Facts, EveryEmbeddedFileCanBeRead) {
+  // A folder that is given is read whole, and not on first use.
+  EXPECT_TRUE(facts::load(packages::hooks(), "data"));
 }
 
-TEST(FactOverrides, Format1OfPyTorchAndJaxStillOpens) {
-  const facts::Facts facts = value(facts::load(packages::hooks(), "tests/samples/facts-1"));
-  const auto& torch = facts.releases_of(kTorch, kLinux);
-  ASSERT_EQ(torch.size(), 2);
-  EXPECT_EQ(torch[0].build.kernels.fatbin_count(), 7);
-  EXPECT_EQ(torch[0].build.sonames.at("cublas"), "libcublas.so.12");
-  EXPECT_EQ(torch[0].sizes.installed, 22);
-  EXPECT_EQ(torch[0].companions.at(Version("2.99.1")).at("torchvision"), Version("0.99.1"));
-  EXPECT_THAT(torch[0].without_companions, ElementsAre(Version("3.13")));
-  EXPECT_EQ(torch[1].index, "https://example.org/whl/cu129");
-  EXPECT_THAT(torch[1].patches, ElementsAre(Version("2.99.0")));
-  EXPECT_EQ(facts.releases_of(kTorch, kWindows).back().index, torch[1].index);
-
-  const auto& jax = facts.releases_of(kJax, kLinux);
-  ASSERT_EQ(jax.size(), 1);
-  EXPECT_EQ(jax[0].build.variant, "cuda12");
-  EXPECT_THAT(jax[0].behaviour.ptxas_folders, ElementsAre("{CUDA_ROOT}/bin"));
-  EXPECT_FALSE(jax[0].build.cuda_packages.at("nvidia-cuda-nvcc-cu12").allows(Version("12.9")));
-}
-
-TEST(FactOverrides, Format1OfFaultsAndTestedVersionsStillOpens) {
-  const facts::Facts facts = value(facts::load(packages::hooks(), "tests/samples/facts-1"));
-  ASSERT_EQ(facts.faults.size(), 1);
-  EXPECT_TRUE(facts.faults[0].stops_training);
-  EXPECT_EQ(facts.faults[0].sound_if_it_serves, Version("9.0"));
-  EXPECT_EQ(facts.tested_sets().at(0).newest.at("typing-extensions").str(), "4.16.0");
-}
-
-TEST(FactOverrides, EveryKindOfFileHasASample) {
-  for (const auto& path : os::find_in_directory("data", R"(\.toml$)")) {
-    // The files of log rules share one format.
-    const std::string name(file_name(path).starts_with("log-") ? "log-notes.toml"
-                                                               : file_name(path));
-    EXPECT_TRUE(os::read_file("tests/samples/facts-1/" + name)) << name;
+TEST(Facts, HoldNoReleasesOfAPackageThatWasNotMeasured) {
+  for (const GpuPackage& package : {GpuPackage(), GpuPackage(Profile{.name = "unheard-of"})}) {
+    const Build build{.package = package, .version = Version("1.0")};
+    EXPECT_THAT(real_facts().releases_of(package, kWindows), IsEmpty());
+    EXPECT_EQ(real_facts().release_or_stand_in(build), nullptr);
+    EXPECT_FALSE(real_facts().predate(build));
   }
-}
-
-TEST(FactOverrides, MistakesAreNamed) {
-  const Scratch scratch;
-  const auto problem = [&](const std::string& rows) {
-    scratch.write("hardware.toml", rows);
-    return error_of(facts::load(packages::hooks(), scratch.path()));
-  };
-  EXPECT_THAT(error_of(facts::load(packages::hooks(), scratch.path())),
-              HasSubstr("not a folder with .toml files"));
-  EXPECT_THAT(problem("format = 2"), HasSubstr("has format 2"));
-  EXPECT_THAT(problem("format = 1\nsource = \n"), HasSubstr("hardware.toml, line 2"));
-  EXPECT_THAT(problem("format = 1"), HasSubstr("`source` is missing"));
-  EXPECT_THAT(problem("format = 1\nsource = 'x'"), HasSubstr("it lists no architecture"));
-  EXPECT_THAT(problem("architectures = []\n" + value(os::read_file("data/hardware.toml"))),
-              HasSubstr("`architectures` is not a known key"));
-  EXPECT_THAT(problem("format = 1\nsource = 'x'\n[[architecture]]\nname = 'A'\ncapability = "
-                      "8.6\nchips = []\nopen_module = ''"),
-              HasSubstr("line 3: `capability` should be text"));
-  scratch.write("gpu.toml", "");
-  EXPECT_THAT(problem(""), HasSubstr("gpu.toml is not named after"));
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ TEST(PyTorchPlans, ALibraryThatIsLinkedInHidesNoKernels) {
 TEST(PyTorchWheels, ServeTheGpusThatTheirBuildScriptsName) {
   const facts::Facts& facts = real_facts();
   int compared = 0;
-  for (const facts::Release& measured : facts.releases_of(kTorch, kLinux)) {
+  for (const facts::Release& measured : facts.releases_of(facts.gpu_package(kTorch), kLinux)) {
     Build twin = measured.build;
     twin.platform = kWindows;
     const facts::Release* read = measured.index.empty() ? facts.release(twin) : nullptr;
@@ -99,7 +99,8 @@ TEST(PlanAndCheck, AgreeOnEveryMeasuredBuildAndGpu) {
   for (const facts::Architecture& architecture : facts.architectures) {
     const Machine machine = described({architecture.capability.str()});
     for (const char* framework : {kTensorFlow, kTorch, kJax}) {
-      for (const facts::Release& release : facts.releases_of(framework, kLinux)) {
+      for (const facts::Release& release :
+           facts.releases_of(facts.gpu_package(framework), kLinux)) {
         SCOPED_TRACE(fmt::format("{} {} on {}", release.build.title(), release.build.variant,
                                  architecture.capability));
         if (release.index.empty()) {
@@ -205,12 +206,13 @@ TEST(OtherFrameworks, ArePlannedExactlyWhereSomeWheelHasCodeAndTheDriverRunsIt) 
         request.wants_alternatives = false;
         const bool possible =
             rules::judge_machine(machine, facts).empty() &&
-            std::ranges::any_of(
-                facts.releases_of(framework, kLinux), [&](const facts::Release& it) {
-                  return it.build.kernels.code_for(architecture.capability,
-                                                   Dispatch::every_fatbin) == Code::native &&
-                         rules::driver_runs(machine.driver, it.build.cuda);
-                });
+            std::ranges::any_of(facts.releases_of(facts.gpu_package(framework), kLinux),
+                                [&](const facts::Release& it) {
+                                  return it.build.kernels.code_for(architecture.capability,
+                                                                   Dispatch::every_fatbin) ==
+                                             Code::native &&
+                                         rules::driver_runs(machine.driver, it.build.cuda);
+                                });
         const Plan plan = planned(request, machine);
         SCOPED_TRACE(fmt::format("{} on {} with {}", framework, architecture.capability, driver));
         if (possible) {

@@ -9,7 +9,7 @@ namespace {
 
 const facts::TestedSet* set_for(const std::string& framework, const Version& release) {
   for (const facts::TestedSet& set : real_facts().tested_sets()) {
-    if (set.framework == framework && has(set.releases, release)) {
+    if (set.package->name == framework && has(set.releases, release)) {
       return &set;
     }
   }
@@ -33,7 +33,8 @@ std::string tested(const char* framework, const char* release, const std::string
 
 TEST(TestedVersions, EveryReleaseThatCanRotHasThem) {
   for (const char* framework : {kTensorFlow, kTorch, kJax}) {
-    for (const facts::Release& release : real_facts().releases_of(framework, kLinux)) {
+    for (const facts::Release& release :
+         real_facts().releases_of(real_facts().gpu_package(framework), kLinux)) {
       for (const Version& patch : release.build.pythons.back() >= Version(3, 8)
                                       ? release.patches
                                       : std::vector<Version>()) {
@@ -99,7 +100,10 @@ TEST(LaterPatches, ArePlannedLikeTheirMinorRelease) {
   EXPECT_EQ(planned("tensorflow==2.20.9", described({"RTX 5090"})).version_of("tensorflow").str(),
             "2.20.9");
   EXPECT_EQ(planned("tensorflow>2.21.0,<2.22", pascal).route, Route::prebuilt);
-  const std::string beyond = ">" + real_facts().releases.front().build.version.str();
+  const std::string beyond = ">" + real_facts()
+                                       .releases_of(real_facts().gpu_package(kTensorFlow), kLinux)
+                                       .front()
+                                       .build.version.str();
   EXPECT_THAT(script(planned("tensorflow" + beyond, pascal)), HasSubstr("[and-cuda]" + beyond));
 
   const Plan torch = planned("torch==2.10.9", described({"V100"}));

@@ -186,7 +186,7 @@ TEST(Plans, EveryReleaseCanBePlannedWhole) {
   for (const char* os : {"ubuntu22.04", "windows10"}) {
     const Machine machine = described({"P100"}, "", os);
     for (const facts::Release& release :
-         real_facts().releases_of(kTensorFlow, machine.host.platform())) {
+         real_facts().releases_of(real_facts().gpu_package(kTensorFlow), machine.host.platform())) {
       const Plan plan = planned("tensorflow==" + release.build.version.str(), machine);
       EXPECT_EQ(plan.route, release.build.has_cuda ? Route::prebuilt : Route::none)
           << release.build.title() << os;
@@ -227,7 +227,8 @@ TEST(Plans, NameWhereCudaNineComesFrom) {
 }
 
 TEST(Extrapolation, IsMarkedWhateverIsNewerThanTheFacts) {
-  const Version newest = real_facts().releases.front().build.version;
+  const Version newest =
+      real_facts().releases_of(real_facts().gpu_package(kTensorFlow), kLinux).front().build.version;
   const std::string next = fmt::format("tensorflow=={}.{}", newest.major(), newest.minor() + 1);
   const std::string driver = std::to_string(real_facts().branches.back() + 10);
   for (const auto& [subject, plan] :

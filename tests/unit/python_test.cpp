@@ -40,7 +40,8 @@ TEST(Specifiers, AReleaseRangeAllowsTheSameFinalReleases) {
 
 TEST(Dependencies, EveryPatchHasThem) {
   for (const char* framework : {kTensorFlow, kTorch, kJax}) {
-    for (const facts::Release& release : real_facts().releases_of(framework, kLinux)) {
+    for (const facts::Release& release :
+         real_facts().releases_of(real_facts().gpu_package(framework), kLinux)) {
       for (const Version& patch : release.patches) {
         EXPECT_NE(real_facts().dependencies().of(framework, patch), nullptr)
             << framework << " " << patch.str();

@@ -142,7 +142,7 @@ TEST(ScenarioE2, AnOldWheelOrASourceBuildInAContainer) {
   const Machine machine = described({"GTX 760"}, "470.256", "ubuntu24.04");
   const Plan plan = planned("tensorflow", machine);
   EXPECT_EQ(plan.route, Route::prebuilt);
-  const auto& releases = real_facts().releases;
+  const auto& releases = real_facts().releases_of(real_facts().gpu_package(kTensorFlow), kLinux);
   const auto newest = std::ranges::find_if(releases, [](const facts::Release& release) {
     return release.build.kernels.code_for(Version("3.0"), Dispatch::every_fatbin) == Code::native;
   });
@@ -186,7 +186,8 @@ TEST(ScenarioF2, BlackwellThroughJit) {
 
 TEST(ScenarioG1, ACudnnThatStillHasPascal) {
   const Plan plan = planned("tensorflow", described({"GTX 1080"}, "580.95", "ubuntu24.04"));
-  const Build& newest = real_facts().releases.front().build;
+  const Build& newest =
+      real_facts().releases_of(real_facts().gpu_package(kTensorFlow), kLinux).front().build;
   EXPECT_EQ(plan.route, Route::prebuilt);
   EXPECT_EQ(plan.version_of("tensorflow"), newest.version);
   EXPECT_GE(plan.version_of("cudnn"), newest.cudnn);

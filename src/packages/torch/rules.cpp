@@ -23,7 +23,7 @@ class TorchRules : public rules::PackageRules {
   [[nodiscard]] std::string index_of(const Version& version,
                                      const rules::Stack& stack) const override {
     const std::string label = capture(version.str(), R"(\+(cu\d+|cpu)$)");
-    return label.empty() ? "" : stack.facts.other_wheels().torch_index + label;
+    return label.empty() ? "" : stack.facts.index_of(stack.build.package) + label;
   }
 };
 
