@@ -18,6 +18,12 @@ const RE2& compiled(const std::string& pattern) {
 
 }  // namespace
 
+bool is_valid_pattern(const std::string& pattern) {
+  RE2::Options options(RE2::Latin1);
+  options.set_log_errors(false);
+  return RE2(pattern, options).ok();
+}
+
 std::optional<Strings> match_groups(std::string_view text, const std::string& pattern) {
   const RE2& regex = compiled(pattern);
   const int count = std::max(regex.NumberOfCapturingGroups(), 0) + 1;

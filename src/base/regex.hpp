@@ -18,6 +18,9 @@ std::string capture(std::string_view text, const std::string& pattern);
 // The first group of every match.
 Strings capture_all(std::string_view text, const std::string& pattern);
 
+// For a pattern that comes from a file.
+bool is_valid_pattern(const std::string& pattern);
+
 inline bool matches(std::string_view text, const std::string& pattern) {
   return match_groups(text, pattern).has_value();
 }

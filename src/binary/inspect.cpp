@@ -152,17 +152,16 @@ Result<> list_generated_fatbins(RandomAccess& file, const FatbinVisitor& visit) 
   return visit_sections(file, holds_generated_kernels, visit);
 }
 
-Result<Kernels> read_kernels(const std::string& path, Dispatch dispatch) {
-  TRY_ASSIGN(const auto file, os::open_file(path));
-  TRY_ASSIGN(const auto sections, sections_of(*file));
+Result<Kernels> read_kernels(RandomAccess& file, Dispatch dispatch) {
+  TRY_ASSIGN(const auto sections, sections_of(file));
   Binary binary;
   if (dispatch == Dispatch::every_fatbin) {
-    TRY(add_kernels(*file, sections, PtxSource::text, holds_own_kernels, binary));
+    TRY(add_kernels(file, sections, PtxSource::text, holds_own_kernels, binary));
     return binary.kernels();
   }
-  TRY(add_kernels(*file, sections, PtxSource::header, is_fatbin_section, binary));
+  TRY(add_kernels(file, sections, PtxSource::header, is_fatbin_section, binary));
   if (const int count = binary.kernels().fatbin_count(); count > 0 && count < kEnoughToJudge) {
-    TRY(add_kernels(*file, sections, PtxSource::header, std::not_fn(is_fatbin_section), binary));
+    TRY(add_kernels(file, sections, PtxSource::header, std::not_fn(is_fatbin_section), binary));
   }
   return binary.kernels();
 }

@@ -38,6 +38,6 @@ Result<std::vector<Section>> read_tables(RandomAccess& file, Binary& binary);
 Result<std::vector<Binary>> inspect(const std::string& path);
 
 // Enough of an installed library's kernels to judge it, read as fast as its kind allows.
-Result<Kernels> read_kernels(const std::string& path, Dispatch dispatch);
+Result<Kernels> read_kernels(RandomAccess& file, Dispatch dispatch);
 
 }  // namespace gpuready::binary

@@ -7,7 +7,6 @@
 #include "base/bytes.hpp"
 #include "base/encoding.hpp"
 #include "base/regex.hpp"
-#include "os/files.hpp"
 
 namespace gpuready::binary {
 namespace {
@@ -161,10 +160,6 @@ Result<> read_exported_functions(const Image& image, Symbols& symbols) {
 
 bool is_pe(std::string_view head) {
   return head.starts_with("MZ") && field<uint32_t>(head, field<uint32_t>(head, 60)) == 0x4550;
-}
-
-Result<Pe> read_pe(const std::string& path) {
-  return os::open_file(path).and_then([](const auto& file) { return read_pe(*file); });
 }
 
 Result<Pe> read_pe(RandomAccess& file) {

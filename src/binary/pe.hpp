@@ -19,7 +19,6 @@ struct Pe {
 bool is_pe(std::string_view head);
 
 Result<Pe> read_pe(RandomAccess& file);
-Result<Pe> read_pe(const std::string& path);
 
 // Reads every name: for DLLs that have few. `wanted_from` has DLLs' names in lower case.
 Result<Symbols> read_pe_symbols(RandomAccess& file);

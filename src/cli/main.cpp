@@ -5,7 +5,7 @@
 #include "os/private_view.hpp"
 #include "os/system.hpp"
 #include "os/terminal.hpp"
-#include "probe/driver_child.hpp"
+#include "probe/host/driver_child.hpp"
 #include "verify/driver_child.hpp"
 #include "verify/jit_cache.hpp"
 

@@ -3,8 +3,8 @@
 #include "cli/commands.hpp"
 #include "os/files.hpp"
 #include "os/terminal.hpp"
-#include "probe/python.hpp"
-#include "probe/remote.hpp"
+#include "probe/environment/interpreter.hpp"
+#include "probe/remote/gather.hpp"
 #include "rules/judge.hpp"
 #include "rules/several.hpp"
 
@@ -47,10 +47,10 @@ Result<Exit> run_probe(const Arguments& arguments, const facts::Facts& facts) {
   if (arguments.slurm_partition || !arguments.ssh_hosts.empty()) {
     return probe_others(arguments, facts);
   }
-  const os::Variables variables = os::environment();
+  const root::Target target = root::host_target();
   probe::Options options = arguments.options.probing;
-  TRY_ASSIGN(options.python, probe::choose_python(arguments.options.python, variables));
-  const Machine machine = probe::probe_machine(options, facts);
+  TRY_ASSIGN(options.python, probe::choose_python(target, arguments.options.python));
+  const Machine machine = probe::probe_machine(target, options, facts);
   const Findings findings = rules::judge_machine(machine, facts);
   if (arguments.json) {
     Json json = machine;

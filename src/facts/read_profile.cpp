@@ -1,9 +1,12 @@
+#include "facts/read_layout.hpp"
 #include "facts/readers.hpp"
 
 namespace gpuready::facts {
 namespace {
 
-void read_table(Row& /*row*/, Profile::Layout& /*layout*/) {}
+void read_table(Row& row, Profile::Layout& layout) {
+  read_layout(row, layout);
+}
 
 void read_table(Row& row, Profile::Runtime& runtime) {
   using Runtime = Profile::Runtime;
@@ -60,6 +63,7 @@ void read_profile(Row& file, Profile& profile) {
   file.require({"title", "order", "source"});
   profile.title = file.text("title");
   profile.order = file.small_number("order");
+  profile.layout.module = profile.layout.distributions = profile.layout.folders = profile.name;
   const auto table = [&](const char* key, auto& part) {
     file.each(key, [&](Row& row) {
       row.require({"source"});

@@ -2,7 +2,6 @@
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
-#include "os/files.hpp"
 
 namespace gpuready::loader {
 namespace {
@@ -15,18 +14,18 @@ bool is_api_set(const std::string& name) {
 }
 
 // Whether the search ends here. It goes on past a 32-bit DLL.
-bool try_file(const SearchPlace& place, Object& object) {
+bool try_dll(const root::Root& root, const SearchPlace& place, Object& object) {
   const std::string path = join_path(place.directory, object.name);
-  if (!os::is_file(path)) {
+  if (!root.is_file(path)) {
     return false;
   }
-  auto pe = binary::read_pe(path);
+  auto pe = root.open(path).and_then([](const auto& file) { return binary::read_pe(*file); });
   const bool foreign = pe && !pe->is_x86_64;
   if (foreign && object.state != State::missing) {
     return false;
   }
   object.path = normal_path(path);
-  object.real_path = os::real_path(path);
+  object.real_path = root.real_path(path);
   object.rule = place.rule;
   if (!pe || foreign) {
     object.state = State::damaged;
@@ -94,7 +93,7 @@ const Object* DllMap::load(const std::string& name, const Object* requester,
   for (const SearchPlace& place :
        file_name(name) == name ? places : std::vector<SearchPlace>{{"its path", ""}}) {
     object.searched.push_back(place);
-    if (try_file(place, object)) {
+    if (try_dll(root_, place, object)) {
       break;
     }
   }

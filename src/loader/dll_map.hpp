@@ -6,6 +6,7 @@
 
 #include "loader/object.hpp"
 #include "os/inventory.hpp"
+#include "root/root.hpp"
 
 namespace gpuready::loader {
 
@@ -28,7 +29,7 @@ enum class DllSearch : uint8_t {
 // The DLLs of one imagined process.
 class DllMap {
  public:
-  explicit DllMap(DllPlaces places) : places_(std::move(places)) {}
+  DllMap(const root::Root& root, DllPlaces places) : root_(root), places_(std::move(places)) {}
 
   [[nodiscard]] const Object* find_loaded(const std::string& name) const;
   // `name` is a bare name or a full path.
@@ -40,6 +41,7 @@ class DllMap {
   const Object* load(const std::string& name, const Object* requester,
                      const std::vector<SearchPlace>& places, Opened& opened);
 
+  const root::Root& root_;
   DllPlaces places_;
   std::deque<Object> objects_;
 };

@@ -4,7 +4,6 @@
 
 #include "base/path.hpp"
 #include "binary/buffered_file.hpp"
-#include "os/files.hpp"
 
 namespace gpuready::loader {
 namespace {
@@ -12,16 +11,17 @@ namespace {
 using State = Library::State;
 
 // False if the loader would go on to the next place. A damaged file ends the search.
-bool try_file(Object& object, const std::string& path, const std::string& rule) {
-  if (!os::is_readable(path)) {
+bool try_file(const root::Root& root, Object& object, const std::string& path,
+              const std::string& rule) {
+  if (!root.test(path, root::Root::Test::readable)) {
     return false;
   }
-  const auto file = os::open_file(path);
+  const auto file = root.open(path);
   if (file && binary::is_foreign_elf((*file)->read_up_to(0, 64).value_or(""))) {
     return false;
   }
   object.path = path;
-  object.real_path = os::real_path(path);
+  object.real_path = root.real_path(path);
   object.rule = rule;
   auto elf = file.and_then([](const auto& opened) {
     binary::BufferedFile buffered(*opened);
@@ -43,19 +43,18 @@ bool has_rpath(const Object& object) {
 
 }  // namespace
 
-LinkMap::LinkMap(const SystemPaths& system, const os::Variables& variables,
-                 const std::string& program)
-    : system_(system) {
+LinkMap::LinkMap(const root::Target& target, const SystemPaths& system, const std::string& program)
+    : root_(*target.root), system_(system), working_folder_(target.working_folder) {
   Object& main = objects_.emplace_back();
   main.name = program;
   main.in_process = true;
   // Only the program's $ORIGIN has its links resolved.
-  try_file(main, os::real_path(program), "program");
-  if (const std::string list = os::value_of(variables, "LD_LIBRARY_PATH"); !list.empty()) {
+  try_file(root_, main, root_.real_path(program), "program");
+  if (const std::string list = target.variable("LD_LIBRARY_PATH"); !list.empty()) {
     library_path_ = expand(replace_all(list, ";", ":"), main);
   }
   Opened start{&main, {&main}, true};
-  Strings preloads = words(replace_all(os::value_of(variables, "LD_PRELOAD"), ":", " "));
+  Strings preloads = words(replace_all(target.variable("LD_PRELOAD"), ":", " "));
   append(preloads, system.preloads);
   for (const auto& name : preloads) {
     if (const Object* object = load(name, main, start); object->state == State::loaded) {
@@ -150,7 +149,7 @@ void LinkMap::check_versions(Opened& opened) {
 void LinkMap::search(Object& object) const {
   const Object& requester = *object.requester;
   if (contains(object.name, "/")) {
-    try_file(object, expand(object.name, requester).front(), "path");
+    try_file(root_, object, expand(object.name, requester).front(), "path");
     return;
   }
   if (!requester.elf.runpath) {
@@ -179,11 +178,12 @@ bool LinkMap::search_list(Object& object, const std::string& rule,
                           const Strings& directories) const {
   for (const auto& directory : directories) {
     object.searched.push_back({rule, directory});
-    if (!os::is_directory(directory)) {
+    if (!root_.is_directory(directory)) {
       continue;
     }
     for (const auto& subdirectory : system_.subdirectories) {
-      if (try_file(object, join_path(join_path(directory, subdirectory), object.name), rule)) {
+      if (try_file(root_, object, join_path(join_path(directory, subdirectory), object.name),
+                   rule)) {
         return true;
       }
     }
@@ -205,7 +205,7 @@ bool LinkMap::search_cache(Object& object) const {
           std::ranges::any_of(system_.default_directories,
                               [&](const auto& folder) { return is_inside(entry.path, folder); });
       // Only the best entry is tried, even if its file is gone.
-      return !forbidden && try_file(object, entry.path, "ld.so.cache");
+      return !forbidden && try_file(root_, object, entry.path, "ld.so.cache");
     }
   }
   return false;
@@ -223,7 +223,7 @@ Strings LinkMap::expand(const std::string& list, const Object& owner) const {
       entry = replace_all(std::move(entry), fmt::format("${}", token), *value);
     }
     // An empty entry is the working directory.
-    entry = entry.starts_with('/') ? entry : join_path(os::absolute_path("."), entry);
+    entry = entry.starts_with('/') ? entry : join_path(working_folder_, entry);
     if (seen.insert(entry).second) {
       directories.push_back(std::move(entry));
     }

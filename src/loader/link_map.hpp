@@ -7,15 +7,15 @@
 
 #include "loader/object.hpp"
 #include "loader/system_paths.hpp"
-#include "os/system.hpp"
+#include "root/target.hpp"
 
 namespace gpuready::loader {
 
 // The libraries of one imagined process.
 class LinkMap {
  public:
-  // `variables` are the ones that the process starts with: the loader reads them only then.
-  LinkMap(const SystemPaths& system, const os::Variables& variables, const std::string& program);
+  // The variables are those that the process starts with: the loader reads them only then.
+  LinkMap(const root::Target& target, const SystemPaths& system, const std::string& program);
   LinkMap(const LinkMap&) = delete;
   LinkMap& operator=(const LinkMap&) = delete;
   LinkMap(LinkMap&&) = delete;
@@ -38,7 +38,9 @@ class LinkMap {
   [[nodiscard]] Strings expand(const std::string& list, const Object& owner) const;
   Object& writable(const Object* object);
 
+  const root::Root& root_;
   const SystemPaths& system_;
+  std::string working_folder_;
   std::deque<Object> objects_;
   Strings library_path_;
 };

@@ -1,17 +1,14 @@
 #include "loader/system_paths.hpp"
 
-#include "base/path.hpp"
 #include "base/regex.hpp"
-#include "os/files.hpp"
-#include "os/process.hpp"
 
 namespace gpuready::loader {
 namespace {
 
 constexpr const char* kLoader = "/lib64/ld-linux-x86-64.so.2";
 
-Strings usual_directories() {
-  if (os::is_directory("/lib/x86_64-linux-gnu")) {
+Strings usual_directories(const root::Root& root) {
+  if (root.is_directory("/lib/x86_64-linux-gnu")) {
     return {"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib", "/usr/lib"};
   }
   return {"/lib64", "/usr/lib64"};
@@ -19,15 +16,18 @@ Strings usual_directories() {
 
 }  // namespace
 
-SystemPaths read_system_paths(const std::string& cache_path) {
-  if (kOnWindows) {
-    return {};
+SystemPaths read_system_paths(const root::Target& target, const std::string& cache_path) {
+  const root::Root& root = *target.root;
+  if constexpr (kOnWindows) {
+    if (root.is_host()) {
+      return {.windows = os::loader_settings()};
+    }
   }
-  const std::string help = os::run_captured({{kLoader, "--help"}, {}}, std::chrono::seconds(5)).out;
+  const std::string help = target.run({{kLoader, "--help"}, {}}, std::chrono::seconds(5)).out;
   SystemPaths paths;
   paths.default_directories = capture_all(help, R"((?m)^\s+(/\S+) \(system search path\))");
   if (paths.default_directories.empty()) {
-    paths.default_directories = usual_directories();
+    paths.default_directories = usual_directories(root);
   }
   for (const auto& level : capture_all(help, R"((?m)^\s+(x86-64-v\d+) \(supported, searched\))")) {
     paths.subdirectories.push_back("glibc-hwcaps/" + level);
@@ -39,10 +39,10 @@ SystemPaths read_system_paths(const std::string& cache_path) {
     paths.platform = "x86_64";
   }
   // The loader, too, goes on without a cache that it cannot read.
-  paths.cache = os::read_file(cache_path)
+  paths.cache = root.read(cache_path)
                     .and_then(binary::parse_ld_cache)
                     .value_or(std::vector<binary::CacheEntry>());
-  paths.preloads = words(os::read_text_or_empty("/etc/ld.so.preload"));
+  paths.preloads = words(root.text("/etc/ld.so.preload"));
   return paths;
 }
 

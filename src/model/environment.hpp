@@ -19,7 +19,7 @@ inline constexpr std::string_view kPrivateCudaRoot = "gpuready/cuda";        // 
 // Lists of folders that the start-up file puts before PATH, and after it, on Windows.
 inline constexpr std::string_view kDllFolders = "gpuready/dll-folders.txt";
 inline constexpr std::string_view kLastDllFolders = "gpuready/dll-folders-last.txt";
-// PyTorch's usual wheel has CUDA even where it is installed for the CPU, so this file tells.
+// A usual wheel may have CUDA even where it is installed for the CPU, so this file tells.
 inline constexpr std::string_view kCpuMark = "gpuready/for-cpu.txt";
 
 struct Python {
@@ -100,15 +100,16 @@ struct Extension {
   Kernels kernels;
   Version cuda;                   // the major alone
   std::vector<Library> failures;  // of the libraries that it needs
-  std::string lacking_symbol;     // that it wants of PyTorch
+  std::string lacking_symbol;     // that it wants of its base
+  GpuPackage base;                // the installed package that it is built on, if any
 };
 
-// A torchvision or torchaudio that does not load.
+// A package that is built for one release of the framework, and does not load.
 struct BrokenCompanion {
   std::string name;
   Version version;
   std::string problem;
-  bool damaged = false;         // its own files are, as opposed to being for another PyTorch
+  bool damaged = false;         // its own files are, as opposed to being for another release
   std::string missing_package;  // that it imports
 };
 
@@ -134,8 +135,8 @@ struct Environment {
   std::string libdevice;
   Strings libdevice_searched;
 
-  std::string framework = kTensorFlow;  // that was sought; empty if any would have done
-  // The versions of it that torchvision and its like declare.
+  std::string framework;  // that was sought; empty if any would have done
+  // The versions of it that its companions declare.
   std::map<std::string, VersionRange> framework_wanted_by;
   std::vector<SharedPackage> shared;
   std::vector<BrokenCompanion> broken_companions;

@@ -232,6 +232,8 @@ void take_profile(const GpuPackages& packages, Environment& environment) {
     const GpuPackage known =
         find_package(packages, package ? package->name : environment.framework);
     package = known ? known : package;
+    // The first release saved the name with the build alone.
+    environment.framework = package->name;
   }
 }
 

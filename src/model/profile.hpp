@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "base/text.hpp"
 #include "base/version.hpp"
@@ -12,7 +13,59 @@ namespace gpuready {
 
 struct Profile {
   // Where its files lie, and what it loads.
-  struct Layout {};
+  struct Layout {
+    // Libraries that some releases open after their import, in order.
+    struct Opens {
+      VersionRange releases;
+      VersionRange cuda;
+      Strings libraries;  // sonames
+      bool to_list_gpu =
+          false;  // without them it falls back to the CPU, where else some work fails
+    };
+    // Where some releases look for those, besides asking the loader.
+    struct Search {
+      VersionRange releases;
+      Strings before;  // a folder may start with {import_path}, or a {VARIABLE}
+      Strings after;
+      std::map<std::string, std::string> mistakes;  // a soname, and one that ends the search for it
+    };
+    // What others' binaries take from it, which changes with each release.
+    struct Abi {
+      std::string libraries;         // pattern; a binary that needs one is loaded after its import
+      Strings providers;             // sonames that its import makes global
+      std::string symbols;           // pattern
+      std::string targets_variable;  // names the GPUs that such a binary is built for
+    };
+    // A package that is built for one release of it.
+    struct Companion {
+      std::string name;
+      std::string folder;      // of its binaries
+      Strings binaries;        // patterns of those that an import loads, in order
+      std::string cuda_check;  // the source file that compares the two packages' CUDA
+      std::map<std::string, std::string> imports;  // distribution to module
+    };
+
+    // Patterns are regular expressions. These three default to its name.
+    std::string module;         // that is imported; the paths below start in its folder
+    std::string distributions;  // pattern of those that install it
+    std::string folders;        // pattern of those in site-packages that are its own
+    bool on_windows = false;    // it is sought there too
+    Strings kernel_folders{"."};
+    std::string kernel_files = R"(\.so$)";  // pattern of the names in those that hold its kernels
+    Strings imported;  // binaries that its import loads, if not those; the names are patterns
+    std::map<std::string, std::string> imports;  // distribution to module, where it declares them
+    std::string cuda_file;     // tells its CUDA by its text, or by the sonames that it needs
+    std::string cuda_pattern;  // finds the version there
+    std::vector<Opens> opens;
+    std::vector<Search> searches;
+    Abi abi;
+    std::vector<Companion> companions;
+    std::string nccl_caller;      // the start of the name of its library that is linked to NCCL
+    bool holds_xla = false;       // so ptxas and libdevice are sought
+    bool watched_in_run = false;  // it falls back to the CPU in silence, so `run` looks out for it
+    Strings gpu_variables;    // of its own, that decide which GPUs it uses; saved with a machine
+    Strings other_variables;  // also saved, so never a secret
+  };
 
   // What it does on a GPU, for judging and repairing it.
   struct Runtime {

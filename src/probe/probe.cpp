@@ -4,51 +4,53 @@
 
 #include "base/path.hpp"
 #include "base/regex.hpp"
-#include "os/files.hpp"
-#include "probe/device_list.hpp"
-#include "probe/driver.hpp"
-#include "probe/extensions.hpp"
-#include "probe/frameworks.hpp"
-#include "probe/host.hpp"
-#include "probe/ledger.hpp"
-#include "probe/loaded_dlls.hpp"
-#include "probe/loaded_libraries.hpp"
-#include "probe/tensorflow_package.hpp"
-#include "probe/tools.hpp"
-#include "probe/torch_companions.hpp"
+#include "loader/link_map.hpp"
+#include "probe/environment/dll_tracer.hpp"
+#include "probe/environment/extensions.hpp"
+#include "probe/environment/gpu_packages.hpp"
+#include "probe/host/device_list.hpp"
+#include "probe/host/driver.hpp"
+#include "probe/host/system.hpp"
+#include "probe/host/tools.hpp"
 
 namespace gpuready::probe {
 namespace {
 
 // Saved machines are shared, so nothing is kept that could be a secret.
-os::Variables relevant(os::Variables variables) {
-  std::erase_if(variables, [](const auto& variable) {
-    return !matches(variable.first,
+os::Variables relevant(os::Variables variables, const facts::Facts& facts) {
+  Strings names;
+  for (const GpuPackage& package : facts.gpu_packages) {
+    append(names, package->layout.gpu_variables);
+    append(names, package->layout.other_variables);
+  }
+  std::erase_if(variables, [&](const auto& variable) {
+    return !has(names, variable.first) &&
+           !matches(variable.first,
                     "^(PATH|PYTHONPATH|LD_LIBRARY_PATH|LD_PRELOAD|XLA_FLAGS|"
-                    "JAX_PLATFORMS|CUDA_(HOME|ROOT|PATH|VISIBLE_DEVICES|DEVICE_ORDER|CACHE_\\w+)|"
+                    "CUDA_(HOME|ROOT|PATH|VISIBLE_DEVICES|DEVICE_ORDER|CACHE_\\w+)|"
                     "CUDA_DISABLE_(PTX_)?JIT|"
                     "NVIDIA_(VISIBLE_DEVICES|DRIVER_CAPABILITIES)|"
-                    "TF_(FORCE_GPU_ALLOW_GROWTH|MIN_GPU_MULTIPROCESSOR_COUNT)|"
                     "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION)$");
   });
   return variables;
 }
 
 Environment blank_environment(const Installation& installation, const Options& options) {
+  const Python& python = installation.interpreter.python;
   Environment environment{
-      .python = installation.report.python,
-      .variables = relevant(installation.report.variables),
+      .python = python,
+      .variables = relevant(installation.interpreter.variables, installation.facts),
       .wants_tensorrt = options.wants_tensorrt,
-      .made_for_cpu = os::exists(join_path(installation.report.python.prefix, kCpuMark))};
+      .made_for_cpu = installation.root.exists(join_path(python.prefix, kCpuMark))};
   for (const auto& [name, distribution] : installation.distributions) {
     environment.packages[name] = distribution.version;
   }
   return environment;
 }
 
-// The copy that the framework would load, else the one that any program would.
-Library driver_library(const std::string& soname, const Machine& machine,
-                       const loader::SystemPaths& system) {
+// The copy that the first package would load, else the one that any program would.
+Library driver_library(const root::Target& target, const loader::SystemPaths& system,
+                       const Machine& machine, const std::string& soname) {
   if (machine.environment) {
     const auto& libraries = machine.environment->libraries;
     if (const auto found = std::ranges::find(libraries, soname, &Library::soname);
@@ -56,17 +58,32 @@ Library driver_library(const std::string& soname, const Machine& machine,
       return *found;
     }
   }
-  if constexpr (kOnWindows) {
-    return find_driver_dll(soname);
-  } else {
-    loader::LinkMap map(system, os::environment(), os::own_executable());
-    return library_of(*map.open(soname, map.program()).object);
+  if (target.platform.is_windows()) {
+    return find_driver_dll(target, system, soname);
   }
+  loader::LinkMap map(target, system, os::own_executable());
+  return library_of(*target.root, *map.open(soname, map.program()).object);
+}
+
+std::future<std::vector<Gpu>> start_driver_query(const root::Target& target,
+                                                 const loader::SystemPaths& system,
+                                                 const Options& options, Machine& machine) {
+  if (!options.ask_driver || !target.root->is_host()) {
+    return std::async(std::launch::deferred, [] { return std::vector<Gpu>(); });
+  }
+  const bool windows = target.platform.is_windows();
+  const DriverQuery query{
+      os::own_executable(), options.limit,
+      driver_library(target, system, machine, windows ? "nvcuda.dll" : "libcuda.so.1"),
+      driver_library(target, system, machine, windows ? "nvml.dll" : "libnvidia-ml.so.1"),
+      machine.host.wsl};
+  return std::async(std::launch::async, query_driver, query, std::cref(system),
+                    std::ref(machine.driver));
 }
 
 // Fills in the host and what the system knows of the driver, and gives the cards on the bus.
-std::vector<Gpu> probe_system(const os::Variables& variables, const facts::Facts& facts,
-                              Machine& machine) {
+std::vector<Gpu> probe_system([[maybe_unused]] const root::Target& target,
+                              const facts::Facts& facts, Machine& machine) {
   if constexpr (kOnWindows) {
     constexpr int kFirstBuildOf11 = 22000;
     const Version kernel(os::kernel_release());
@@ -83,73 +100,64 @@ std::vector<Gpu> probe_system(const os::Variables& variables, const facts::Facts
     machine.driver.version = devices.driver;
     return devices.gpus;
   } else {
-    machine.host = probe_host("/", variables);
-    probe_kernel_module("/", machine.host, machine.driver);
-    return probe_pci_gpus("/", facts);
+    machine.host = probe_host(target);
+    probe_kernel_module(*target.root, machine.host, machine.driver);
+    return probe_pci_gpus(*target.root, facts);
   }
 }
 
 }  // namespace
 
 void ask_python_ahead(const std::string& choice, Options& options) {
-  if (const auto path = choose_python(choice, os::environment()); path && !path->empty()) {
+  if (const auto path = choose_python(root::host_target(), choice); path && !path->empty()) {
     options.answer = std::async(ask_python, *path, options.limit);
   }
 }
 
-Machine probe_machine(const Options& options, const facts::Facts& facts) {
-  const os::Variables variables = os::environment();
-  const auto python = options.answer.valid() || options.python.empty()
-                          ? options.answer
-                          : std::async(ask_python, options.python, options.limit).share();
-  const auto paths = std::async([] { return loader::read_system_paths(); }).share();
+Machine probe_machine(const root::Target& target, const Options& options,
+                      const facts::Facts& facts) {
+  const auto python =
+      options.answer.valid() || options.python.empty()
+          ? options.answer
+          : std::async(describe_python, std::cref(target), options.python, options.limit).share();
+  auto paths = std::async([&] { return loader::read_system_paths(target); });
+
   Machine machine;
-  machine.variables = relevant(variables);
-  const std::vector<Gpu> on_bus = probe_system(variables, facts, machine);
+  machine.variables = relevant(target.variables, facts);
+  const std::vector<Gpu> on_bus = probe_system(target, facts, machine);
+  const loader::SystemPaths system = paths.get();
 
   std::optional<Installation> installation;
-  std::vector<Traced> frameworks;
+  std::vector<TracedPackage> packages;
   if (!options.python.empty()) {
-    if (const auto& report = python.get()) {
+    if (const auto& interpreter = python.get()) {
       installation.emplace(
-          Installation{*report, os::absolute_path("."), find_distributions(report->import_path)});
-      frameworks = trace_frameworks(*installation, blank_environment(*installation, options),
-                                    options, paths.get(), facts);
+          Installation{*target.root, target.with(interpreter->variables_at_start), system, facts,
+                       *interpreter, find_distributions(*target.root, interpreter->import_path)});
+      packages = trace_packages(*installation, blank_environment(*installation, options), options);
+      machine.environment = packages.front().environment;
     } else {
-      frameworks.push_back({.environment = {.python = {.path = options.python},
-                                            .problem = report.error().message,
-                                            .framework = options.framework}});
+      machine.environment = Environment{.python = {.path = options.python},
+                                        .problem = interpreter.error().message,
+                                        .framework = options.framework};
     }
-    machine.environment = frameworks.front().environment;
   }
 
-  const loader::SystemPaths& system = paths.get();
   // A real driver can take seconds to start, so the files are read meanwhile.
-  const DriverQuery query{
-      os::own_executable(), options.limit,
-      driver_library(kOnWindows ? "nvcuda.dll" : "libcuda.so.1", machine, system),
-      driver_library(kOnWindows ? "nvml.dll" : "libnvidia-ml.so.1", machine, system),
-      machine.host.wsl};
-  auto gpus = std::async(std::launch::async, [&] {
-    return options.ask_driver ? query_driver(query, system, machine.driver) : std::vector<Gpu>();
-  });
-  for (size_t index = 0; installation && index < frameworks.size(); ++index) {
-    Environment& environment = frameworks[index].environment;
-    read_tensorflow_imports(*installation, facts, environment);
-    read_torch_companions(*installation, system, environment);
-    frameworks[index].kernels.add_to(frameworks[index].binaries, environment);
-    frameworks[index].xla_tools.add_to(environment);
-    if (index == 0) {
-      machine.environment = std::move(environment);
-    } else {
-      machine.other_frameworks.push_back(std::move(environment));
+  auto gpus = start_driver_query(target, system, options, machine);
+  if (installation) {
+    machine.environment = complete(*installation, std::move(packages.front()));
+    for (size_t index = 1; index < packages.size(); ++index) {
+      machine.other_frameworks.push_back(complete(*installation, std::move(packages[index])));
+    }
+    if (options.list_extensions) {
+      machine.extensions = find_extensions(*installation);
     }
   }
-  if (installation && options.list_extensions) {
-    machine.extensions = find_extensions(*installation, system);
-  }
   if (options.list_tools) {
-    probe_tools(variables, system, options.limit, machine);
+    auto pythons = std::async(std::launch::async, find_pythons, std::cref(target), options.limit);
+    probe_tools(target, system, options.limit, machine);
+    machine.pythons = pythons.get();
   }
   machine.gpus = merge_gpus(gpus.get(), on_bus, machine.host);
   return machine;

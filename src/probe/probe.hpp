@@ -1,4 +1,4 @@
-// Observes this machine, once. It changes nothing and uses no network.
+// Observes a machine, once. It changes nothing and uses no network.
 #pragma once
 
 #include <chrono>
@@ -6,7 +6,7 @@
 
 #include "facts/facts.hpp"
 #include "model/machine.hpp"
-#include "probe/python.hpp"
+#include "probe/environment/interpreter.hpp"
 
 namespace gpuready::probe {
 
@@ -19,12 +19,14 @@ struct Options {
   std::string framework;  // the only one to read; empty for all
   bool list_extensions = false;
   std::chrono::milliseconds limit = std::chrono::seconds(30);  // for each child process
-  std::shared_future<Result<PythonReport>> answer;  // of that Python, if it was asked ahead
+  std::shared_future<Result<Interpreter>> answer;  // of that Python, if it was asked ahead
 };
 
 // Starts the Python that choose_python finds, which needs no facts and takes as long as they do.
 void ask_python_ahead(const std::string& choice, Options& options);
 
-Machine probe_machine(const Options& options, const facts::Facts& facts);
+// Off the host no program is run, so the driver is not asked.
+Machine probe_machine(const root::Target& target, const Options& options,
+                      const facts::Facts& facts);
 
 }  // namespace gpuready::probe

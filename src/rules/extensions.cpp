@@ -45,12 +45,24 @@ void judge_needs(const Extension& extension, Findings& findings) {
     findings.push_back(std::move(finding));
   }
   if (!extension.lacking_symbol.empty()) {
-    Finding& finding =
-        findings.emplace_back(about(extension, Cause::companion_package_mismatch,
-                                    "was built for another PyTorch, and cannot be imported"));
-    finding.evidence.push_back("this PyTorch lacks " + extension.lacking_symbol.substr(0, 200));
-    finding.fix = {"Install its build for this PyTorch, or build it again here."};
+    const std::string& base = extension.base->title;
+    Finding& finding = findings.emplace_back(
+        about(extension, Cause::companion_package_mismatch,
+              fmt::format("was built for another {}, and cannot be imported", base)));
+    finding.evidence.push_back(
+        fmt::format("this {} lacks {}", base, extension.lacking_symbol.substr(0, 200)));
+    finding.fix = {fmt::format("Install its build for this {}, or build it again here.", base)};
   }
+}
+
+std::string target_settings(const Gpu& gpu, const facts::Facts& facts) {
+  std::string text;
+  for (const GpuPackage& package : facts.gpu_packages) {
+    if (const std::string& variable = package->layout.abi.targets_variable; !variable.empty()) {
+      text += fmt::format(" (for {}, {}={})", package->title, variable, gpu.capability);
+    }
+  }
+  return text;
 }
 
 std::optional<Finding> code_fault(const Extension& extension, const Gpu& gpu,
@@ -64,9 +76,8 @@ std::optional<Finding> code_fault(const Extension& extension, const Gpu& gpu,
   Finding finding =
       about(extension, cause_of_no_code(kernels, gpu), "has no code for the " + gpu_title(gpu));
   finding.fix = {
-      fmt::format("Install a build of it for compute {0}, or build it with that target "
-                  "(for PyTorch, TORCH_CUDA_ARCH_LIST={0}).",
-                  gpu.capability)};
+      fmt::format("Install a build of it for compute {}, or build it with that target{}.",
+                  gpu.capability, target_settings(gpu, facts))};
   const facts::Toolkit* needed = facts.first_toolkit_with_ptx(coverage.newest_ptx);
   if (code == Code::jit && needed != nullptr && machine.driver.cuda.known() &&
       machine.driver.cuda < needed->version) {

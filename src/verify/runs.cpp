@@ -2,7 +2,7 @@
 
 #include "model/visibility.hpp"
 #include "os/system.hpp"
-#include "probe/frameworks.hpp"
+#include "probe/environment/package_reader.hpp"
 #include "verify/driver_child.hpp"
 #include "verify/embedded.hpp"
 #include "verify/jit_cache.hpp"
@@ -78,7 +78,7 @@ Run run_jit_cache_fill(const Machine& machine, const Environment& environment,
                        machine.driver.libcuda.path, machine.gpus[gpu].capability.str()},
                       {{"CUDA_MODULE_LOADING", "EAGER"}}};
   show_only(gpu, machine, command);
-  append(command.argv, probe::framework_binaries(environment));
+  append(command.argv, probe::kernel_files(root::host(), environment));
   // The environment's Python may set these as it starts, and a smaller cache would evict its
   // entries.
   for (const auto& [name, value] : environment.variables) {

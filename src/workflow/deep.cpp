@@ -2,8 +2,8 @@
 
 #include "base/path.hpp"
 #include "os/files.hpp"
-#include "probe/frameworks.hpp"
-#include "probe/tools.hpp"
+#include "probe/environment/package_reader.hpp"
+#include "probe/host/tools.hpp"
 #include "rules/advice.hpp"
 #include "rules/judge.hpp"
 #include "rules/several.hpp"
@@ -22,7 +22,9 @@ Result<std::vector<Ptxas>> assemblers(const Environment& environment, const std:
   }
   std::vector<Ptxas> all = environment.other_ptxas;
   append(all, environment.ptxas ? std::vector{*environment.ptxas} : std::vector<Ptxas>());
-  append(all, probe::probe_machine({.ask_driver = false, .limit = options.limit}, facts).ptxas);
+  append(all, probe::probe_machine(root::host_target(),
+                                   {.ask_driver = false, .limit = options.limit}, facts)
+                  .ptxas);
   std::ranges::stable_sort(all, std::greater(), &Ptxas::version);
   return all;
 }
@@ -130,7 +132,7 @@ Result<std::vector<verify::Assembly>> deepen(Checked& checked, const std::string
   if (!environment.build || !environment.build->has_cuda) {
     return assemblies;
   }
-  const Strings binaries = probe::framework_binaries(environment);
+  const Strings binaries = probe::kernel_files(root::host(), environment);
   if (binaries.empty()) {
     return fail("--deep reads the framework's own files, and {} has none on this machine",
                 environment.framework_path);

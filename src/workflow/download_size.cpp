@@ -3,7 +3,7 @@
 #include "base/regex.hpp"
 #include "execute/installed.hpp"
 #include "os/files.hpp"
-#include "probe/distributions.hpp"
+#include "probe/environment/distributions.hpp"
 
 namespace gpuready::workflow {
 namespace {
@@ -36,7 +36,8 @@ uint64_t unpacked_size(const probe::Distribution& installed) {
 }  // namespace
 
 Download download_for(const Install& install, const rules::Stack& stack) {
-  const auto installed = probe::find_distributions({stack.environment.python.site_packages});
+  const auto installed =
+      probe::find_distributions(root::host(), {stack.environment.python.site_packages});
   Download download;
   for (const auto& argument : install.requirements) {
     const auto parts = match_groups(argument, R"(^(\w[\w.-]*)(\[.*\])?(?:==([\w.+]+)$)?)");

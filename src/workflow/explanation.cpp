@@ -8,8 +8,8 @@
 #include "os/files.hpp"
 #include "os/input.hpp"
 #include "os/relay.hpp"
-#include "probe/python.hpp"
-#include "probe/running.hpp"
+#include "probe/environment/interpreter.hpp"
+#include "probe/host/running.hpp"
 #include "rules/judge.hpp"
 #include "workflow/follow_up.hpp"
 #include "workflow/setup.hpp"
@@ -88,7 +88,7 @@ void follow_up(const Strings& argv, Watched& watched) {
   // A bare name is the active environment's, which the commands take by themselves.
   if (is_python && file_name(argv.front()) == argv.front() && watched.python.empty()) {
     const std::string made = interpreter_of(CommandOptions().prefix);
-    const auto active = probe::choose_python("", os::environment());
+    const auto active = probe::choose_python(root::host_target(), "");
     if (!active || !same_path(parent_path(*active), parent_path(os::absolute_path(made)))) {
       Strings command{"gpuready", "run", "--", made};
       command.insert(command.end(), argv.begin() + 1, argv.end());
@@ -129,7 +129,7 @@ Result<Watched> run_and_explain(const Strings& argv, bool all_to_standard_error,
   explain::Reading reading{.has_line_numbers = false};
   explain::Scanner first(explainer.book, reading.sightings);
   explain::Scanner second(explainer.book, reading.sightings);
-  probe::TensorFlowLookout lookout;
+  probe::PackageLookout lookout(explainer.facts.gpu_packages);
   const os::Outcome outcome = os::run_relayed(
       {.argv = argv,
        .all_to_standard_error = all_to_standard_error,
@@ -147,7 +147,7 @@ Result<Watched> run_and_explain(const Strings& argv, bool all_to_standard_error,
     known["windows"] = "yes";
   }
   if (!lookout.python().empty()) {
-    known["tensorflow"] = "yes";
+    known[lookout.package()->name] = "yes";
   }
   const auto diagnosis = explain::diagnose(reading, known, explainer.book, explainer.facts);
   if (!checked && !lookout.python().empty() && !diagnosis.shows_gpu_in_use &&

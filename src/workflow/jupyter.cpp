@@ -6,7 +6,7 @@
 #include "base/regex.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
-#include "probe/python.hpp"
+#include "probe/environment/interpreter.hpp"
 
 namespace gpuready::workflow {
 namespace {

@@ -5,7 +5,7 @@
 #include "facts/described.hpp"
 #include "model/json.hpp"
 #include "os/files.hpp"
-#include "probe/python.hpp"
+#include "probe/environment/interpreter.hpp"
 #include "workflow/saved_machines.hpp"
 
 namespace gpuready::workflow {
@@ -151,7 +151,7 @@ Result<Machine> observe(const Description& description, probe::Options options,
                         const facts::Facts& facts) {
   if (description.machine_files.empty()) {
     options.ask_driver = description.gpus.empty();
-    Machine machine = probe::probe_machine(options, facts);
+    Machine machine = probe::probe_machine(root::host_target(), options, facts);
     TRY(apply(description, facts, machine));
     return machine;
   }
@@ -159,7 +159,7 @@ Result<Machine> observe(const Description& description, probe::Options options,
              read_saved_machines(description, facts.gpu_packages, Environments::unwanted));
   TRY_ASSIGN(const Machine saved, as_one(std::move(all), description, facts));
   options.ask_driver = false;
-  Machine machine = probe::probe_machine(options, facts);
+  Machine machine = probe::probe_machine(root::host_target(), options, facts);
   take_hardware(saved, machine);
   return machine;
 }
@@ -189,7 +189,7 @@ Result<Machine> observe_environment(const Description& description, const std::s
       return saved;
     }
   }
-  TRY_ASSIGN(options.python, probe::choose_python(python, os::environment()));
+  TRY_ASSIGN(options.python, probe::choose_python(root::host_target(), python));
   options.list_tools = false;
   return observe(description, options, facts);
 }

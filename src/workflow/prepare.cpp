@@ -5,8 +5,8 @@
 #include "facts/described.hpp"
 #include "os/files.hpp"
 #include "plan/planner.hpp"
-#include "probe/distributions.hpp"
-#include "probe/python.hpp"
+#include "probe/environment/distributions.hpp"
+#include "probe/environment/interpreter.hpp"
 #include "source_build/options.hpp"
 #include "workflow/index_settings.hpp"
 #include "workflow/jupyter.hpp"
@@ -17,9 +17,9 @@ namespace {
 // What `path` has installed, and the interpreter itself.
 Result<Python> read_installed(const std::string& path, const CommandOptions& options,
                               resolve::Request& request) {
-  TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));
+  TRY_ASSIGN(const probe::Interpreter report, probe::ask_python(path, options.probing.limit));
   for (const auto& [name, distribution] :
-       probe::find_distributions({report.python.site_packages})) {
+       probe::find_distributions(root::host(), {report.python.site_packages})) {
     request.installed[name] = distribution.version;
   }
   return report.python;
@@ -201,7 +201,7 @@ Result<Prepared> prepare_for_folder(const CommandOptions& options, resolve::Requ
                                     Machine machine, const facts::Facts& facts) {
   Prepared prepared;
   if (!options.python.empty()) {
-    TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
+    TRY_ASSIGN(const std::string path, probe::choose_python(root::host_target(), options.python));
     TRY_ASSIGN(const Python python, read_installed(path, options, request));
     request.prefix = python.prefix;
     prepared.folder_problem = problem_with_python(path, python, request.cpu);
@@ -286,8 +286,8 @@ Result<std::vector<Fork>> forks_for(const CommandOptions& options, const Require
                                     const Machine& machine) {
   std::vector<Python> at_hand = machine.pythons;
   if (!options.python.empty()) {
-    TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
-    TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));
+    TRY_ASSIGN(const std::string path, probe::choose_python(root::host_target(), options.python));
+    TRY_ASSIGN(const probe::Interpreter report, probe::ask_python(path, options.probing.limit));
     return std::vector{forks_of(requirements, machine.host, {report.python}).front()};
   }
   const std::string prefix = os::absolute_folder(options.prefix);
@@ -358,7 +358,7 @@ Result<ReleaseTable> tabulate(CommandOptions options, const facts::Facts& facts)
     return fail("--table needs a GPU, and this machine shows none; add --gpu");
   }
   if (!options.python.empty()) {
-    TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
+    TRY_ASSIGN(const std::string path, probe::choose_python(root::host_target(), options.python));
     TRY_ASSIGN(request.existing, read_installed(path, options, request));
   }
   return plan::make_table(request, machine, facts);

@@ -7,7 +7,7 @@
 #include "install/steps.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
-#include "probe/distributions.hpp"
+#include "probe/environment/distributions.hpp"
 #include "rules/advice.hpp"
 #include "workflow/download_size.hpp"
 #include "workflow/index_settings.hpp"
@@ -168,7 +168,7 @@ class RepairPlanner {
       return true;
     }
     const Strings path = os::paths_in(environment.variables, "PYTHONPATH");
-    return probe::find_distributions(path).contains(finding.subject);
+    return probe::find_distributions(root::host(), path).contains(finding.subject);
   }
 
   // The link has the library's own soname. Among NVIDIA's folders, its relative paths still hold.

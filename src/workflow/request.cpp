@@ -4,10 +4,10 @@
 #include "base/regex.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
-#include "probe/python.hpp"
-#include "probe/supplied.hpp"
-#include "probe/tools.hpp"
-#include "probe/wheel.hpp"
+#include "probe/environment/interpreter.hpp"
+#include "probe/environment/package_reader.hpp"
+#include "probe/host/supplied.hpp"
+#include "probe/host/tools.hpp"
 #include "source_build/options.hpp"
 
 namespace gpuready::workflow {
@@ -172,8 +172,8 @@ Result<std::string> environment_folder(const CommandOptions& options) {
   if (options.python.empty()) {
     return os::absolute_folder(options.prefix);
   }
-  TRY_ASSIGN(const std::string path, probe::choose_python(options.python, os::environment()));
-  TRY_ASSIGN(const probe::PythonReport report, probe::ask_python(path, options.probing.limit));
+  TRY_ASSIGN(const std::string path, probe::choose_python(root::host_target(), options.python));
+  TRY_ASSIGN(const probe::Interpreter report, probe::ask_python(path, options.probing.limit));
   return report.python.prefix;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/shell.hpp"
 #include "os/files.hpp"
-#include "probe/xla_tools.hpp"
+#include "probe/environment/xla_tools.hpp"
 #include "rules/judge.hpp"
 #include "workflow/follow_up.hpp"
 

@@ -1,8 +1,8 @@
 #include "base/regex.hpp"
 #include "execute/journal.hpp"
 #include "os/files.hpp"
-#include "probe/distributions.hpp"
-#include "probe/tensorrt_sign.hpp"
+#include "packages/tensorflow/tensorrt_sign.hpp"
+#include "probe/environment/distributions.hpp"
 #include "resolve/build_tools.hpp"
 #include "source_build/preflight/survey.hpp"
 #include "source_build/run/bazel_progress.hpp"
@@ -126,7 +126,7 @@ TEST(TensorRtSign, IsFoundAcrossTheEdgeOfAChunk) {
       scratch.write("library", std::string(before, 'x') + name);
       const auto file = value(os::open_file(scratch / "library"));
       RangeStream whole(*file, 0, file->size());
-      EXPECT_EQ(value(probe::calls_tensorrt(whole)), found) << before;
+      EXPECT_EQ(value(packages::tensorflow::calls_tensorrt(whole)), found) << before;
     }
   }
 }

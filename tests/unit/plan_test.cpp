@@ -1,7 +1,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "plan/planner.hpp"
-#include "probe/supplied.hpp"
+#include "probe/host/supplied.hpp"
 #include "support.hpp"
 
 namespace gpuready {

@@ -1,4 +1,4 @@
-#include "probe/device_list.hpp"
+#include "probe/host/device_list.hpp"
 #include "report/exports.hpp"
 #include "rules/judge.hpp"
 #include "support.hpp"

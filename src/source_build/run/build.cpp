@@ -3,7 +3,7 @@
 #include "base/path.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
-#include "probe/wheel.hpp"
+#include "probe/environment/package_reader.hpp"
 #include "source_build/preflight/rules.hpp"
 #include "source_build/preflight/survey.hpp"
 #include "source_build/run/failure.hpp"

@@ -99,7 +99,9 @@ TEST_F(Binaries, ReadsNamesAndBothSections) {
   EXPECT_THAT(library.needed, Contains("libm.so.6"));
   EXPECT_EQ(library.sections.at(".nv_fatbin").groups(), (Groups{{"sm_86 compute_86@8.0", 1}}));
   EXPECT_EQ(library.sections.at(".rodata").groups(), (Groups{{"sm_75", 1}}));
-  EXPECT_EQ(value(binary::read_kernels(scratch / "libk.so", Dispatch::every_fatbin)).fatbin_count(),
+  EXPECT_EQ(value(binary::read_kernels(*value(os::open_file(scratch / "libk.so")),
+                                       Dispatch::every_fatbin))
+                .fatbin_count(),
             2);
 }
 

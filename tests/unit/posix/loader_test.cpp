@@ -84,8 +84,9 @@ class Loader : public testing::Test {
     }
     const os::Outcome real = os::run_captured(command, std::chrono::seconds(10));
 
-    const loader::SystemPaths system = loader::read_system_paths(scratch / "test-lds.cache");
-    loader::LinkMap map(system, variables, scratch / "main");
+    const loader::SystemPaths system =
+        loader::read_system_paths(root::host_target(), scratch / "test-lds.cache");
+    loader::LinkMap map(root::host_target().with(variables), system, scratch / "main");
     const loader::Object* caller = &map.program();
     for (const auto& name : names) {
       const loader::Opened opened = map.open(name, *caller);
@@ -227,7 +228,7 @@ TEST_F(TwoCopies, OriginIsWhereTheLinkIsNotItsTarget) {
 }
 
 TEST_F(TwoCopies, LibAndPlatformAreExpanded) {
-  const auto system = loader::read_system_paths();
+  const auto system = loader::read_system_paths(root::host_target());
   const std::string folder = "c/" + system.lib + "/" + system.platform;
   library(folder + "/libx.so");
   EXPECT_EQ(pick_for_top(runpath("$ORIGIN/../c/$LIB/${PLATFORM}")), folder + "/libx.so by RUNPATH");

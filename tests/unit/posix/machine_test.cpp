@@ -1,7 +1,8 @@
 // From the files of /sys, /proc and /dev to the cause below the framework.
 
-#include "probe/driver.hpp"
-#include "probe/host.hpp"
+#include "probe/host/driver.hpp"
+#include "probe/host/system.hpp"
+#include "root/folder.hpp"
 #include "rules/judge.hpp"
 #include "support.hpp"
 
@@ -61,14 +62,15 @@ class BelowTheFramework : public testing::Test {
   }
 
   Strings judged() {
-    machine.host = probe::probe_host(root.path(), machine.variables);
+    const root::Folder folder(root.path());
+    machine.host = probe::probe_host({.root = &folder, .variables = machine.variables});
     machine.driver.missing_device_nodes.clear();
     machine.driver.forbidden_device_nodes.clear();
-    probe::probe_kernel_module(root.path(), machine.host, machine.driver);
+    probe::probe_kernel_module(folder, machine.host, machine.driver);
     append(machine.driver.forbidden_device_nodes, forbidden);
     machine.driver.version = machine.driver.module_version;
     machine.gpus =
-        probe::merge_gpus(answered, probe::probe_pci_gpus(root.path(), real_facts()), machine.host);
+        probe::merge_gpus(answered, probe::probe_pci_gpus(folder, real_facts()), machine.host);
     findings = rules::judge_machine(machine, real_facts());
     return causes(findings);
   }

@@ -8,7 +8,7 @@
 #include "binary/file_cursor.hpp"
 #include "binary/section_scan.hpp"
 #include "os/files.hpp"
-#include "probe/distributions.hpp"
+#include "probe/environment/distributions.hpp"
 #include "support.hpp"
 
 namespace gpuready {

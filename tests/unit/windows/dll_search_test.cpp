@@ -42,7 +42,7 @@ class DllSearchOrder : public testing::Test {
   // The folder of the leaf.dll that ends up loaded, or "". It fails unless both agree.
   std::string pick(const Strings& names, DllSearch search) {
     places.path = os::paths_in({{"PATH", path}}, "PATH");
-    loader::DllMap map(places);
+    loader::DllMap map(root::host(), places);
     for (const auto& name : names) {
       map.open(name, search);
     }
@@ -142,9 +142,10 @@ TEST_F(DllSearchOrder, QuotesInPathAreTakenAsTheyAre) {
 // Wine has no packaged apps.
 TEST_F(DllSearchOrder, AnAppFromTheStoreDoesNotSearchPath) {
   places.path = {parent_path(put("leaf.dll", "first"))};
-  EXPECT_TRUE(loader::DllMap(places).open("leaf.dll", DllSearch::standard).succeeded);
+  EXPECT_TRUE(loader::DllMap(root::host(), places).open("leaf.dll", DllSearch::standard).succeeded);
   places.packaged = true;
-  EXPECT_FALSE(loader::DllMap(places).open("leaf.dll", DllSearch::standard).succeeded);
+  EXPECT_FALSE(
+      loader::DllMap(root::host(), places).open("leaf.dll", DllSearch::standard).succeeded);
 }
 
 }  // namespace

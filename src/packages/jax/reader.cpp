@@ -1,0 +1,180 @@
+#include "packages/jax/reader.hpp"
+
+#include "base/path.hpp"
+#include "base/regex.hpp"
+#include "facts/cuda_clues.hpp"
+#include "facts/nvidia_needs.hpp"
+#include "facts/sonames.hpp"
+#include "probe/environment/package_reader.hpp"
+#include "python/requirement.hpp"
+
+namespace gpuready::packages::jax {
+namespace {
+
+using probe::Distribution;
+using probe::Installation;
+using probe::Tracer;
+using Need = Library::Need;
+
+std::string plugin_folder(const std::string& package, const std::string& variant) {
+  return fmt::format("{}/jax_plugins/xla_{}", parent_path(package), variant);
+}
+
+// Of several plugins, the newest that has jaxlib's version.
+std::string variant_of(const Installation& installation, const std::string& package) {
+  const Distribution* jaxlib = installation.find("jaxlib");
+  const Version version = jaxlib != nullptr ? jaxlib->version : Version();
+  std::string chosen = capture(version.str(), R"(\+(cuda\d+))");
+  for (const auto& name : installation.root.list(parent_path(package) + "/jax_plugins")) {
+    const std::string variant = capture(name, R"(^xla_(cuda\d+)$)");
+    const Distribution* plugin = installation.find(fmt::format("jax-{}-pjrt", variant));
+    if (!variant.empty() &&
+        installation.root.exists(plugin_folder(package, variant) + "/__init__.py") &&
+        (chosen.empty() || (plugin != nullptr && plugin->version == version))) {
+      chosen = variant;
+    }
+  }
+  return chosen;
+}
+
+// Which extra holds them varies by release.
+void read_nvidia_needs(const Distribution& distribution, const std::string& variant, Build& build) {
+  for (const auto& line : distribution.requirement_lines()) {
+    const auto wanted = python::Requirement::parse(line);
+    if (wanted && wanted->name.starts_with("nvidia-") &&
+        (contains(wanted->marker.str(), "with") || contains(wanted->marker.str(), variant))) {
+      build.cuda_packages.try_emplace(wanted->name,
+                                      wanted->versions.release_range().value_or(VersionRange()));
+    }
+  }
+}
+
+// One list serves the plugins of every CUDA, so another CUDA's libraries are opened too. Nothing
+// calls those, nor a second file of one soname.
+bool is_never_called(const std::string& soname, const Build& build, const Tracer& tracer) {
+  const std::string component = facts::component_of(soname);
+  const std::string own = component == "nvrtc" ? fmt::format("libnvrtc.so.{}", build.cuda.major())
+                                               : os::value_of(build.sonames, component);
+  return (!own.empty() && own != soname) || tracer.find_loaded(soname) != nullptr;
+}
+
+// The plugin opens pip's libraries by their paths, and passes over any that fail.
+void preload(const Installation& installation, const std::string& folder, const Build& build,
+             Tracer& tracer) {
+  const std::string code = installation.root.text(folder + "/__init__.py");
+  for (const auto& call : capture_all(code, R"re((?m)^ +_load\((".*))re")) {
+    const Strings words = capture_all(call, R"re("([^"]+)")re");
+    for (size_t index = 1; index < words.size(); ++index) {
+      if (is_never_called(words[index], build, tracer)) {
+        continue;
+      }
+      for (const auto& site : installation.interpreter.import_path) {
+        const std::string path = fmt::format("{}/nvidia/{}/lib/{}", site, words[0], words[index]);
+        if (installation.root.is_file(path) && tracer.try_to_open(path, Need::to_list_gpu)) {
+          break;
+        }
+      }
+    }
+  }
+}
+
+// Its CUDA plugin's; in releases without one, jaxlib's own.
+std::string binary_of(const root::Root& root, const std::string& package, const Build& build) {
+  const std::string folder = plugin_folder(package, build.variant);
+  return root.is_directory(folder) ? folder + "/xla_cuda_plugin.so"
+                                   : parent_path(package) + "/jaxlib/xla_extension.so";
+}
+
+class Reader final : public probe::PackageReader {
+ public:
+  void read_build(const Installation& installation, const GpuPackage& package,
+                  Environment& environment) const override {
+    const Distribution* jax = installation.find(package->name);
+    if (jax == nullptr) {
+      environment.problem =
+          environment.framework_path + " has no dist-info folder to give its version";
+      return;
+    }
+    Build build{.package = package,
+                .distribution = package->name,
+                .version = jax->version,
+                .platform = installation.target.platform,
+                .variant = variant_of(installation, environment.framework_path)};
+    facts::describe_requirements(build, jax->requirement_lines(),
+                                 installation.interpreter.python.version);
+    if (const Distribution* jaxlib = installation.find("jaxlib")) {
+      probe::read_wheel_tags(*jaxlib, build);
+    } else {
+      environment.missing_imports.emplace_back("jaxlib");
+    }
+    if (!build.variant.empty()) {
+      const Distribution* plugin = installation.find(fmt::format("jax-{}-plugin", build.variant));
+      if (plugin != nullptr) {
+        read_nvidia_needs(*plugin, build.variant, build);
+      }
+      read_nvidia_needs(*jax, build.variant, build);
+      facts::infer_cuda_from_requirements(build, installation.facts);
+      if (!build.sonames.contains("cublas") || !build.sonames.contains("cudnn")) {
+        environment.problem =
+            fmt::format("nothing says which libraries its {} build opens", build.variant);
+      }
+    }
+    environment.build = std::move(build);
+  }
+
+  void check_files(const Installation& installation, const Build& build,
+                   Environment& environment) const override {
+    environment.damaged_files = missing_sources(installation.distributions.at(build.distribution),
+                                                environment.framework_path);
+    for (const auto& name : {std::string("jaxlib"), fmt::format("jax-{}-plugin", build.variant),
+                             fmt::format("jax-{}-pjrt", build.variant)}) {
+      if (const Distribution* part = installation.find(name)) {
+        append(environment.damaged_files,
+               damaged_libraries(*part, parent_path(part->metadata_folder)));
+      }
+    }
+  }
+
+  [[nodiscard]] Strings kernel_files(const root::Root& root, const Build& build,
+                                     const std::string& folder) const override {
+    const std::string binary = binary_of(root, folder, build);
+    return root.is_file(binary) ? Strings{binary} : Strings();
+  }
+
+  Strings trace(const Installation& installation, Build& build, probe::KernelReading& /*kernels*/,
+                Environment& environment) const override {
+    if (!build.has_cuda) {
+      return {};
+    }
+    Tracer tracer(installation, environment.libraries);
+    const std::string& package = environment.framework_path;
+    preload(installation, plugin_folder(package, build.variant), build, tracer);
+    const loader::Object& binary = tracer.open(binary_of(installation.root, package, build),
+                                               tracer.program(), Need::to_list_gpu);
+    if (binary.state != Library::State::loaded) {
+      return {};
+    }
+    // A small module asks each library for its version before the plugin starts.
+    const std::string asker =
+        fmt::format("{}/jax_{}_plugin/_versions.so", parent_path(package), build.variant);
+    const loader::Object& opener = installation.root.exists(asker)
+                                       ? tracer.open(asker, tracer.program(), Need::to_list_gpu)
+                                       : binary;
+    tracer.open("libcuda.so.1", opener, Need::to_list_gpu);
+    for (const auto& component : installation.facts.behaviour(build).opens) {
+      if (const std::string soname = os::value_of(build.sonames, component); !soname.empty()) {
+        tracer.open(soname, opener, component == "cusolver" ? Need::to_compute : Need::to_list_gpu);
+      }
+    }
+    tracer.open_cudnn_parts(os::value_of(build.sonames, "cudnn"));
+    return {binary.path};
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const PackageHook> reader() {
+  return std::make_shared<Reader>();
+}
+
+}  // namespace gpuready::packages::jax

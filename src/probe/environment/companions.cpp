@@ -1,0 +1,149 @@
+#include "probe/environment/companions.hpp"
+
+#include "base/path.hpp"
+#include "base/regex.hpp"
+#include "probe/environment/package_reader.hpp"
+#include "python/requirement.hpp"
+
+namespace gpuready::probe {
+namespace {
+
+using CompanionLayout = Profile::Layout::Companion;
+
+std::optional<BrokenCompanion> lacks_package(const CompanionLayout& layout,
+                                             const Installation& installation) {
+  for (const auto& [package, module] : layout.imports) {
+    if (installation.find_module(module).empty() && !installation.is_editable(package)) {
+      return BrokenCompanion{.problem = "Python finds no " + module, .missing_package = package};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<BrokenCompanion> has_damaged_file(const CompanionLayout& layout,
+                                                const Distribution& distribution,
+                                                const std::string& package) {
+  for (const DamagedFile& file :
+       damaged_libraries(distribution, normal_path(join_path(package, layout.folder)))) {
+    if (matches(file_name(file.path), join(layout.binaries, "|"))) {
+      return BrokenCompanion{.problem = file.path + ": " + file.problem, .damaged = true};
+    }
+  }
+  if (const auto gone = missing_sources(distribution, package); !gone.empty()) {
+    return BrokenCompanion{.problem = gone.front().path + ": " + gone.front().problem,
+                           .damaged = true};
+  }
+  return std::nullopt;
+}
+
+// Its import refuses another major release of CUDA, and in some releases another minor one.
+std::optional<BrokenCompanion> refuses_cuda(const root::Root& root, const CompanionLayout& layout,
+                                            const std::string& package, const Build& build) {
+  const auto label =
+      match_groups(root.text(package + "/version.py"), R"(__version__ = .*\+cu(\d+)(\d)\b)");
+  const std::string code = root.text(join_path(package, layout.cuda_check));
+  if (!label || !build.has_cuda || !matches(code, R"(_major != \w+_major)")) {
+    return std::nullopt;
+  }
+  const Version cuda(join(*label, "."));
+  if (cuda.major() == build.cuda.major() &&
+      (cuda.minor() == build.cuda.minor() || !matches(code, R"(_minor != \w+_minor)"))) {
+    return std::nullopt;
+  }
+  return BrokenCompanion{.problem = fmt::format("it was built with CUDA {}, and {} with {}", cuda,
+                                                build.name(), build.cuda.series())};
+}
+
+class CompanionLoader {
+ public:
+  CompanionLoader(const Installation& installation, const GpuPackage& base,
+                  const std::string& folder)
+      : installation_(installation), base_(base), folder_(folder), symbols_(installation.root) {}
+
+  std::optional<BrokenCompanion> load(const CompanionLayout& layout, const std::string& package) {
+    std::vector<Library> libraries;
+    Tracer tracer(installation_, libraries);
+    base_.hook<PackageReader>().import(installation_, base_, folder_, tracer);
+    if (first_failure(libraries) != nullptr) {
+      return std::nullopt;  // that package's own fault, which is reported as that
+    }
+    for (const auto& pattern : layout.binaries) {
+      for (const auto& path :
+           installation_.root.find(normal_path(join_path(package, layout.folder)), pattern)) {
+        const loader::Object& object =
+            tracer.open(path, tracer.program(), Library::Need::to_import);
+        if (const Library* failed = first_failure(libraries)) {
+          return BrokenCompanion{.problem = why_not_loaded(*failed),
+                                 .damaged = is_inside(failed->path, package)};
+        }
+        if (const std::string symbol = tracer.lacking_symbol(object, base_, symbols_);
+            !symbol.empty()) {
+          return BrokenCompanion{.problem = fmt::format("{} needs {}, which this {} lacks", path,
+                                                        symbol.substr(0, 200), base_->title)};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // The driver is judged apart.
+  static const Library* first_failure(const std::vector<Library>& libraries) {
+    const auto found = std::ranges::find_if(libraries, [](const Library& it) {
+      return it.state != Library::State::loaded && it.component != "driver";
+    });
+    return found == libraries.end() ? nullptr : &*found;
+  }
+
+  static std::string why_not_loaded(const Library& library) {
+    return library.state == Library::State::missing
+               ? fmt::format("{} needs {}, which the loader does not find", library.needed_by,
+                             library.soname)
+               : library.path + ": " + library.problem;
+  }
+
+  const Installation& installation_;
+  const GpuPackage& base_;
+  const std::string& folder_;
+  SymbolTables symbols_;
+};
+
+void note_wanted_version(const std::string& name, const Distribution& distribution,
+                         Environment& environment) {
+  for (const auto& line : distribution.requirement_lines()) {
+    const auto wanted = python::Requirement::parse(line);
+    if (wanted && wanted->name == environment.framework) {
+      environment.framework_wanted_by[name] =
+          wanted->versions.release_range().value_or(VersionRange());
+    }
+  }
+}
+
+}  // namespace
+
+void read_companions(const Installation& installation, const Build& build,
+                     Environment& environment) {
+  CompanionLoader loader(installation, build.package, environment.framework_path);
+  for (const CompanionLayout& layout : build.package->layout.companions) {
+    const Distribution* distribution = installation.find(layout.name);
+    if (distribution == nullptr) {
+      continue;
+    }
+    note_wanted_version(layout.name, *distribution, environment);
+    const std::string package = installation.find_module(layout.name);
+    if (package.empty()) {
+      continue;
+    }
+    auto fault = has_damaged_file(layout, *distribution, package);
+    fault = fault ? fault : refuses_cuda(installation.root, layout, package, build);
+    fault = fault || build.platform.is_windows() ? fault : loader.load(layout, package);
+    fault = fault ? fault : lacks_package(layout, installation);
+    if (fault) {
+      fault->name = layout.name;
+      fault->version = distribution->version;
+      environment.broken_companions.push_back(std::move(*fault));
+    }
+  }
+}
+
+}  // namespace gpuready::probe

@@ -1,0 +1,11 @@
+// Whether the packages that are built for one release of another would load, from their files.
+#pragma once
+
+#include "probe/environment/installation.hpp"
+
+namespace gpuready::probe {
+
+void read_companions(const Installation& installation, const Build& build,
+                     Environment& environment);
+
+}  // namespace gpuready::probe
