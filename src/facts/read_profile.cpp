@@ -20,6 +20,8 @@ void read_table(Row& row, Profile::Runtime& runtime) {
   runtime.finds_pips_tools = row.flag("finds_pips_tools");
   runtime.lists_gpu_on_old_driver = row.flag("lists_gpu_on_old_driver");
   runtime.opens_only_cudnn_late = row.flag("opens_only_cudnn_late");
+  runtime.compiles_with_nvrtc = row.flag("compiles_with_nvrtc");
+  runtime.borrows_libraries = row.flag("borrows_libraries");
   runtime.takes_all_memory = row.flag("takes_all_memory");
   runtime.on_windows =
       static_cast<Runtime::OnWindows>(choice("on_windows", {"supported", "dropped", "never"}));

@@ -83,6 +83,8 @@ struct Profile {
     bool finds_pips_tools = false;         // ptxas and libdevice, where pip put them
     bool lists_gpu_on_old_driver = false;  // and fails on it later
     bool opens_only_cudnn_late = false;    // all else is loaded before it lists a GPU
+    bool compiles_with_nvrtc = false;      // to machine code, so NVRTC must know the GPU
+    bool borrows_libraries = false;        // it is often imported after a package that loads them
     bool takes_all_memory = false;         // unless the start-up file says otherwise
     OnWindows on_windows = OnWindows::supported;
     TensorRt tensorrt = TensorRt::none;

@@ -44,6 +44,7 @@ void judge_each_gpu(const Stack& stack, Judgement& judgement) {
     if (judgement.gpus[index].code == Code::jit) {
       judge_jit_switch(stack, index, judgement.findings);
     }
+    judge_nvrtc(stack, index, judgement.findings);
     judge_known_faults(stack, index, judgement.findings);
   }
 }

@@ -58,6 +58,36 @@ Finding missing(const Stack& stack, const Library& library) {
   return finding;
 }
 
+// Another package in this Python that loads a library which this one does not find; or null.
+const Build* lender_of(const Stack& stack, const Library& library) {
+  const auto lends = [&](const Environment& other) {
+    return other.build && std::ranges::any_of(other.libraries, [&](const Library& it) {
+             return it.soname == library.soname && it.state == State::loaded;
+           });
+  };
+  const Machine& machine = stack.machine;
+  if (!stack.runtime().borrows_libraries || library.state != State::missing) {
+    return nullptr;
+  }
+  const auto other = std::ranges::find_if(machine.other_frameworks, lends);
+  const Environment* lender = other != machine.other_frameworks.end() ? &*other : nullptr;
+  if (machine.environment && lends(*machine.environment)) {
+    lender = &*machine.environment;
+  }
+  return lender != nullptr && lender->build ? &*lender->build : nullptr;
+}
+
+Finding borrowed(const Stack& stack, const Library& library, const Build& lender) {
+  return {.cause = Cause::library_missing,
+          .severity = Severity::warning,
+          .subject = library.soname,
+          .summary = fmt::format("{} finds {} only once {} has loaded it.", stack.build.name(),
+                                 library.soname, lender.name()),
+          .fix = {fmt::format(
+              "Import {} first, or put the folders of NVIDIA's libraries on LD_LIBRARY_PATH.",
+              lender.name())}};
+}
+
 Finding unusable(const Stack& stack, const Library& library) {
   Finding finding{.evidence = {library.problem}, .fix = {reinstall(stack, library)}};
   if (library.state == State::damaged) {
@@ -159,8 +189,10 @@ void merge_missing(Findings& found) {
 void judge_libraries(const Stack& stack, Findings& findings) {
   Findings found;
   for (const Library& library : stack.environment.libraries) {
-    if (library.state != State::loaded && library.component != "driver" &&
-        library.need != Need::for_tensorrt) {
+    if (const Build* lender = lender_of(stack, library)) {
+      found.push_back(borrowed(stack, library, *lender));
+    } else if (library.state != State::loaded && library.component != "driver" &&
+               library.need != Need::for_tensorrt) {
       found.push_back(library.state == State::missing ? missing(stack, library)
                                                       : unusable(stack, library));
       if (stack.build.platform.is_windows()) {

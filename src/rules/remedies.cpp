@@ -15,8 +15,13 @@ bool can_set_up(const GpuPackage& package, const facts::Facts& facts) {
 }
 
 // For a build that `setup` would replace.
-Advice supply_by_hand(const Stack& stack) {
+Remedy supply_by_hand(const Stack& stack) {
   const Build& build = stack.build;
+  if (const std::string& extra = build.package->releases.cuda_extra;
+      !extra.empty() && !build.cuda_packages.empty() && !can_set_up(build.package, stack.facts)) {
+    return pip_install(stack.environment,
+                       {fmt::format("{}[{}]=={}", build.distribution, extra, build.version)});
+  }
   if (!stack.runtime().takes_any_cuda) {
     return fmt::format("Reinstall {} and NVIDIA's packages the way that they were installed.",
                        build.name());

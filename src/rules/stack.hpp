@@ -38,6 +38,7 @@ void judge_xla_tools(const Stack& stack, Findings& findings);
 // The worst of the build and its essential libraries, or nothing if it cannot be told.
 std::optional<Code> judge_code(const Stack& stack, size_t index, Findings& findings);
 // After `judge_code`, since a GPU that has no code needs no other reason.
+void judge_nvrtc(const Stack& stack, size_t index, Findings& findings);
 void judge_known_faults(const Stack& stack, size_t index, Findings& findings);
 
 }  // namespace gpuready::rules
