@@ -87,13 +87,13 @@ std::string join(const Strings& parts, std::string_view separator) {
   return text;
 }
 
-std::string listed(Strings parts) {
+std::string listed(Strings parts, std::string_view conjunction) {
   if (parts.size() < 2) {
     return join(parts, "");
   }
   const std::string last = std::move(parts.back());
   parts.pop_back();
-  return join(parts, ", ") + " and " + last;
+  return join(parts, ", ") + " " + std::string(conjunction) + " " + last;
 }
 
 std::string_view trim(std::string_view text) {

@@ -16,7 +16,7 @@ Strings split(std::string_view text, char separator);
 Strings words(std::string_view text);
 std::string join(const Strings& parts, std::string_view separator);
 // "a, b and c"
-std::string listed(Strings parts);
+std::string listed(Strings parts, std::string_view conjunction = "and");
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);

@@ -2,6 +2,7 @@
 
 #include "base/secrets.hpp"
 #include "cli/options.hpp"
+#include "packages/hooks.hpp"
 #include "source_build/options.hpp"
 
 namespace gpuready::cli {
@@ -49,13 +50,31 @@ Result<> put_command_first(Strings& words, const CLI::App& app) {
   return {};
 }
 
+Result<Usage> whole_usage() {
+  TRY_ASSIGN(const facts::Facts facts, facts::load(packages::hooks()));
+  Arguments arguments;
+  Extras extras;
+  CLI::App app;
+  declare_options(app, package_help(facts), arguments, extras);
+  return usage_of(app);
+}
+
 }  // namespace
+
+Result<> refuse_unknown_framework(const Arguments& arguments, const facts::Facts& facts) {
+  const std::string& name = arguments.options.probing.framework;
+  if (name.empty() || facts.gpu_package(name)) {
+    return {};
+  }
+  return fail("--framework: {} not in {{{}}}. See --help", name,
+              join(package_help(facts).names, ","));
+}
 
 Result<Arguments> parse_arguments(Strings words) {
   Arguments arguments;
   Extras extras;
   CLI::App app;
-  declare_options(app, arguments, extras);
+  declare_options(app, {}, arguments, extras);
   TRY(put_command_first(words, app));
   arguments.user_command = take_user_command(words, app);
   for (const auto& word : words) {
@@ -69,17 +88,18 @@ Result<Arguments> parse_arguments(Strings words) {
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
     const auto commands = app.get_subcommands();
-    return Arguments{
-        .message = help_page(usage_of(app), commands.empty() ? "" : commands.front()->get_name())};
+    TRY_ASSIGN(const Usage usage, whole_usage());
+    return Arguments{.message =
+                         help_page(usage, commands.empty() ? "" : commands.front()->get_name())};
   } catch (const CLI::CallForVersion& version) {
     return Arguments{.message = fmt::format("{}\n", version.what())};
   } catch (const CLI::ParseError& error) {
     return fail("{}. See --help", error.what());
   }
   if (app.get_subcommands().empty()) {
-    return Arguments{.message = extras.shell.empty()
-                                    ? man_page(usage_of(app), GPUREADY_VERSION)
-                                    : completion_script(usage_of(app), extras.shell)};
+    TRY_ASSIGN(const Usage usage, whole_usage());
+    return Arguments{.message = extras.shell.empty() ? man_page(usage, GPUREADY_VERSION)
+                                                     : completion_script(usage, extras.shell)};
   }
   arguments.command = app.get_subcommands().at(0)->get_name();
   workflow::CommandOptions& options = arguments.options;

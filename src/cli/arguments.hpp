@@ -37,5 +37,7 @@ struct Arguments {
 };
 
 Result<Arguments> parse_arguments(Strings words);
+// The part of the parsing that needs the profiles.
+Result<> refuse_unknown_framework(const Arguments& arguments, const facts::Facts& facts);
 
 }  // namespace gpuready::cli

@@ -81,7 +81,7 @@ Ending stopped(const source_build::Built& built, const Plan& plan, const Argumen
 // The wheel as it really is decides what is installed with it.
 Ending install(const std::string& wheel, const Plan& plan, Arguments arguments,
                const facts::Facts& facts) {
-  arguments.options = workflow::options_to_install(arguments.options, plan, wheel);
+  arguments.options = workflow::options_to_install(arguments.options, plan, wheel, facts);
   arguments.facts = arguments.facts.empty() ? "" : os::absolute_path(arguments.facts);
   arguments.yes = true;
   const auto prepared = workflow::prepare(arguments.options, facts);

@@ -25,6 +25,7 @@ Result<Exit> dispatch(const Strings& words) {
   // Never freed, which would only delay the exit.
   static auto& facts = *new facts::Facts;
   TRY_ASSIGN(facts, needs_facts ? facts::load(packages::hooks(), arguments.facts) : facts::Facts());
+  TRY(refuse_unknown_framework(arguments, facts));
   const std::map<std::string, decltype(&run_check)> commands{
       {"build", run_build},     {"check", run_check},  {"explain", run_explain}, {"fix", run_fix},
       {"inspect", run_inspect}, {"plan", run_plan},    {"probe", run_probe},     {"run", run_run},

@@ -12,7 +12,8 @@ CLI::Validator one_of(const Strings& choices) {
   return CLI::IsMember(choices).description("").name(join(choices, " "));
 }
 
-CLI::App* add_command(CLI::App& app, const char* name, const char* summary, Arguments& arguments) {
+CLI::App* add_command(CLI::App& app, const char* name, const std::string& summary,
+                      Arguments& arguments) {
   CLI::App* command = app.add_subcommand(name, summary);
   command->get_help_ptr()->group(kGeneral);
   command->add_flag("--json", arguments.json, "Print one JSON object")->group(kGeneral);
@@ -73,12 +74,16 @@ void add_with(CLI::App& command, const char* help, const Strings& choices, Argum
       ->check(CLI::IsMember(choices, CLI::ignore_case).description("").name(join(choices, " ")));
 }
 
-void add_framework(CLI::App& command, Arguments& arguments) {
+// The name is checked once the facts are read, since the user's own may have more profiles.
+void add_framework(CLI::App& command, const PackageHelp& packages, Arguments& arguments) {
+  const auto refuse_empty = [](const std::string& name) {
+    return std::string(name.empty() ? "it needs a name" : "");
+  };
   command
       .add_option("--framework", arguments.options.probing.framework,
-                  "Only tensorflow, torch or jax")
+                  "Only " + listed(packages.names, "or"))
       ->type_name("NAME")
-      ->check(one_of({"tensorflow", "torch", "jax"}));
+      ->check(CLI::Validator(refuse_empty, "", join(packages.names, " ")));
 }
 
 void add_gathering(CLI::App& command, Arguments& arguments) {
@@ -107,12 +112,13 @@ void add_installer(CLI::App& command, Arguments& arguments) {
       ->check(one_of({"pip", "uv"}));
 }
 
-void add_planning(CLI::App& command, Arguments& arguments, Extras& extras) {
+void add_planning(CLI::App& command, const PackageHelp& packages, Arguments& arguments,
+                  Extras& extras) {
   workflow::CommandOptions& options = arguments.options;
   command
-      .add_option(
-          "SPEC", options.specs,
-          "tensorflow, torch, jax, or several; a release, as in torch==2.7; then other packages")
+      .add_option("SPEC", options.specs,
+                  fmt::format("{}, or several; a release, as in {}; then other packages",
+                              join(packages.planned_names, ", "), packages.example_spec))
       ->type_name("");
   command
       .add_option("-r,--requirement", options.requirement_files,
@@ -146,15 +152,16 @@ void add_planning(CLI::App& command, Arguments& arguments, Extras& extras) {
   add_judging(command, "Show each step's command", arguments);
 }
 
-void add_building(CLI::App& command, Arguments& arguments) {
+void add_building(CLI::App& command, const PackageHelp& packages, Arguments& arguments) {
   constexpr const char* kGroup = "Source builds";
   BuildOptions& building = arguments.options.building;
+  const std::string where = fmt::format("Work here (./{}-build)", packages.built_name);
   for (const auto& [name, type, value, help] :
        {std::tuple{"--checkout", "DIR", &building.checkout.path, "Build this tree, not a release"},
         std::tuple{"--compiler", "PATH", &building.compiler.path, "Your own GCC or clang"},
         std::tuple{"--bazel", "PATH", &building.bazel.path, "Your own Bazel"},
         std::tuple{"--march", "CPU", &building.march, "Such as native, haswell or x86-64"},
-        std::tuple{"--build-dir", "DIR", &building.folder, "Work here (./tensorflow-build)"},
+        std::tuple{"--build-dir", "DIR", &building.folder, where.c_str()},
         std::tuple{"--wheel-dir", "DIR", &building.wheel_folder, "Keep the wheel here"},
         std::tuple{"--disk-cache", "DIR", &building.disk_cache, "Bazel's disk cache"},
         std::tuple{"--remote-cache", "URL", &building.remote_cache, "Bazel's remote cache"},
@@ -185,7 +192,8 @@ void add_consent(CLI::App& command, Arguments& arguments) {
   command.add_flag("--dry-run", arguments.dry_run, "Show the steps, and change nothing");
 }
 
-void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
+void add_commands(CLI::App& app, const PackageHelp& packages, Arguments& arguments,
+                  Extras& extras) {
   CLI::App* setup =
       add_command(app, "setup", "Install a framework for this GPU, and verify it", arguments);
   add_consent(*setup, arguments);
@@ -193,7 +201,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
                   "Also run the steps that need root");
   setup->add_flag("--undo", arguments.undo, "Take back a set-up in an existing environment");
   setup->add_flag("--no-verify", arguments.no_verify, "Do not run work on the GPU at the end");
-  add_planning(*setup, arguments, extras);
+  add_planning(*setup, packages, arguments, extras);
 
   CLI::App* check =
       add_command(app, "check", "Say whether an environment will use the GPU", arguments);
@@ -208,7 +216,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
       ->needs(deep);
   check->add_flag("--all", arguments.options.probing.list_extensions,
                   "Also every other package with CUDA code");
-  add_framework(*check, arguments);
+  add_framework(*check, packages, arguments);
   add_with(*check, "With tensorrt, TensorRT must work too", {"tensorrt"}, arguments);
   add_judging(*check, "Show each library's file, and why", arguments);
 
@@ -217,25 +225,26 @@ void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
                    "Export: sh, ps1, dockerfile, conda or requirements")
       ->type_name("FORMAT")
       ->check(one_of({"sh", "ps1", "dockerfile", "conda", "requirements"}));
-  add_planning(*plan, arguments, extras);
-  add_building(*plan, arguments);
+  add_planning(*plan, packages, arguments, extras);
+  add_building(*plan, packages, arguments);
   plan->add_flag("--table", arguments.table, "Show how every release does on this GPU")
       ->excludes("--format", "--source");
 
-  CLI::App* build =
-      add_command(app, "build", "Build TensorFlow from source, and install it", arguments);
+  CLI::App* build = add_command(
+      app, "build", fmt::format("Build {} from source, and install it", packages.built_titles),
+      arguments);
   add_consent(*build, arguments);
   build->add_flag("--allow-root", arguments.options.allow_root,
                   "Also run the steps that need root");
   build->add_flag("--allow-unverified", arguments.allow_unverified,
                   "Agree to downloads that have no checksum");
   build->add_flag("--no-verify", arguments.no_verify, "Do not run work on the GPU at the end");
-  add_planning(*build, arguments, extras);
-  add_building(*build, arguments);
+  add_planning(*build, packages, arguments, extras);
+  add_building(*build, packages, arguments);
   for (const char* name : {"--source", "--system", "--require-gpu"}) {
     build->get_option(name)->group("");
   }
-  build->get_option("SPEC")->description("tensorflow==2.3, say; then other packages");
+  build->get_option("SPEC")->description(packages.built_spec + ", say; then other packages");
   build->get_option("--cpu")->description("Build for this CPU alone, tuned to it");
   build->get_option("--verbose")->description("Show each command, and all of Bazel's output");
 
@@ -255,7 +264,8 @@ void add_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   add_gathering(*probe, arguments);
 }
 
-void add_mending_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
+void add_mending_commands(CLI::App& app, const PackageHelp& packages, Arguments& arguments,
+                          Extras& extras) {
   CLI::App* fix = add_command(app, "fix", "Repair what check finds", arguments);
   add_consent(*fix, arguments);
   fix->add_flag("--undo", arguments.undo, "Take back the last repair");
@@ -265,14 +275,14 @@ void add_mending_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   fix->add_flag("--release-backups", arguments.release_backups, "Free the space that undoing takes")
       ->excludes("--undo", "--memory-growth");
   fix->add_flag("--allow-root", arguments.options.allow_root, "Also replace a toolkit's ptxas");
-  add_framework(*fix, arguments);
+  add_framework(*fix, packages, arguments);
   add_installer(*fix, arguments);
   add_probing(*fix, kWhichPython, arguments, extras);
   add_judging(*fix, "Show each step's command", arguments);
 
   CLI::App* verify = add_command(app, "verify", "Prove that the GPU computes correctly", arguments);
   add_probing(*verify, kWhichPython, arguments, extras);
-  add_framework(*verify, arguments);
+  add_framework(*verify, packages, arguments);
   verify->add_flag("--cpu", arguments.options.cpu, "Check the CPU alone, against NumPy");
   verify->add_flag("--driver-only", arguments.driver_only, "Leave out the frameworks' checks")
       ->excludes("--cpu");
@@ -304,24 +314,21 @@ void add_log_commands(CLI::App& app, Arguments& arguments, Extras& extras) {
   add_gpu(*run, arguments);
 }
 
-void add_examples(CLI::App& app) {
-  const std::map<std::string, Strings> examples{
-      {"setup", {"tensorflow", "tensorflow==2.10 --prefix old-env", "torch torchvision"}},
-      {"check", {"--python gpu-env", "--gpu \"RTX 5090\""}},
-      {"plan", {"tensorflow --gpu \"RTX 3090\" --os ubuntu22.04", "--table"}},
-      {"build", {"tensorflow==2.3 --dry-run"}},
-      {"inspect", {"libcudnn_ops.so.9 --gpu \"GTX 1080\""}},
-      {"probe", {"--markdown", "--json > machine.json"}},
-      {"fix", {"--python gpu-env", "--python gpu-env --undo"}},
-      {"verify", {"--python gpu-env"}},
-      {"explain", {"train.log"}},
-      {"run", {"-- python train.py"}}};
-  for (const auto& [command, lines] : examples) {
-    Strings whole;
-    for (const auto& line : lines) {
-      whole.push_back(fmt::format("gpuready {} {}", command, line));
+void add_examples(CLI::App& app, const PackageHelp& packages) {
+  Strings examples = packages.examples;
+  append(examples,
+         {"check --python gpu-env", "check --gpu \"RTX 5090\"", "plan --table",
+          "inspect libcudnn_ops.so.9 --gpu \"GTX 1080\"", "probe --markdown",
+          "probe --json > machine.json", "fix --python gpu-env", "fix --python gpu-env --undo",
+          "verify --python gpu-env", "explain train.log", "run -- python train.py"});
+  for (CLI::App* command : app.get_subcommands({})) {
+    Strings lines;
+    for (const auto& example : examples) {
+      if (example.starts_with(command->get_name() + " ")) {
+        lines.push_back("gpuready " + example);
+      }
     }
-    app.get_subcommand(command)->footer(join(whole, "\n"));
+    command->footer(join(lines, "\n"));
   }
 }
 
@@ -344,9 +351,11 @@ OptionUsage option_usage(CLI::Option& option) {
 
 }  // namespace
 
-void declare_options(CLI::App& app, Arguments& arguments, Extras& extras) {
+void declare_options(CLI::App& app, const PackageHelp& packages, Arguments& arguments,
+                     Extras& extras) {
   app.name("gpuready");
-  app.description("Gets TensorFlow, PyTorch or JAX onto an NVIDIA GPU, or says what stops it.");
+  app.description(fmt::format("Gets {} onto an NVIDIA GPU, or says what stops it.",
+                              listed(packages.planned_titles, "or")));
   app.set_help_flag("-h,--help", "Print this help");
   app.set_version_flag("--version", "gpuready " GPUREADY_VERSION, "Print the version");
   app.add_flag("--man", extras.man, "Print the man page, as for: man -l -");
@@ -354,10 +363,10 @@ void declare_options(CLI::App& app, Arguments& arguments, Extras& extras) {
       ->type_name("SHELL")
       ->check(one_of({"bash", "zsh", "fish"}));
   app.require_subcommand(0, 1);
-  add_commands(app, arguments, extras);
-  add_mending_commands(app, arguments, extras);
+  add_commands(app, packages, arguments, extras);
+  add_mending_commands(app, packages, arguments, extras);
   add_log_commands(app, arguments, extras);
-  add_examples(app);
+  add_examples(app, packages);
 }
 
 Usage usage_of(CLI::App& app) {

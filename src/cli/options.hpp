@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/arguments.hpp"
+#include "cli/package_help.hpp"
 #include "cli/usage.hpp"
 
 namespace gpuready::cli {
@@ -17,8 +18,9 @@ struct Extras {
   std::string shell;
 };
 
-// Parsing with `app` then fills in the other two.
-void declare_options(CLI::App& app, Arguments& arguments, Extras& extras);
+// Parsing with `app` then fills in the last two.
+void declare_options(CLI::App& app, const PackageHelp& packages, Arguments& arguments,
+                     Extras& extras);
 
 Usage usage_of(CLI::App& app);
 

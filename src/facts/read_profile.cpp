@@ -41,7 +41,30 @@ void read_table(Row& row, Profile::Runtime& runtime) {
   }
 }
 
-void read_table(Row& /*row*/, Profile::Naming& /*naming*/) {}
+void read_table(Row& row, Profile::Naming& naming) {
+  naming.aliases = row.texts("aliases");
+  naming.refuses_misspellings = row.flag("refuses_misspellings");
+  naming.distributions = row.texts("distributions");
+  naming.cpu_distributions = row.texts("cpu_distributions");
+  naming.nightly_distributions = row.texts("nightly_distributions");
+  naming.windows_cpu_part = row.text("windows_cpu_part");
+  naming.foreign_distributions = row.texts("foreign_distributions");
+  naming.parts = row.texts("parts");
+  naming.plugins = row.texts("plugins");
+  naming.companions = row.texts("companions");
+  naming.variant_is_label = row.flag("variant_is_label");
+  naming.variant_prefix = row.text("variant_prefix");
+  naming.index_folders = row.texts("index_folders");
+  naming.releases_forgone = row.small_number("releases_forgone");
+  naming.pins_libraries = row.flag("pins_libraries");
+  naming.gpu_only_needs = row.texts("gpu_only_needs");
+  naming.takes_own_files = row.flag("takes_own_files");
+  naming.takes_tensorrt = row.flag("takes_tensorrt");
+  naming.builds_from_source = row.flag("builds_from_source");
+  naming.asks_for_python = row.flag("asks_for_python");
+  naming.example_release = row.version("example_release");
+  naming.examples = row.texts("examples");
+}
 
 void read_table(Row& /*row*/, Profile::Installing& /*installing*/) {}
 

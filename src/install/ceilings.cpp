@@ -9,7 +9,8 @@ namespace {
 
 const facts::TestedSet* tested_set_of(const Candidate& candidate, const facts::Facts& facts) {
   for (const facts::TestedSet& set : facts.tested_sets()) {
-    if (set.package->name == candidate.framework() && has(set.releases, candidate.version())) {
+    if (set.package->name == candidate.gpu_package()->name &&
+        has(set.releases, candidate.version())) {
       return &set;
     }
   }
@@ -43,7 +44,7 @@ Strings tested_ceilings(const Candidate& candidate, const Order& order, const Co
     for (const auto& [package, version] : set->newest) {
       newest[package] = std::max(newest[package], version);
     }
-    with_torch = with_torch || framework->framework() == kTorch;
+    with_torch = with_torch || framework->gpu_package()->name == kTorch;
   }
   Strings lines;
   for (const auto& [package, version] : newest) {
@@ -81,8 +82,8 @@ Strings ceilings_to_list(const Choice& choice, const Order& order, const Context
     return std::ranges::none_of(
                choice.candidate.all(),
                [&](const Candidate* framework) {
-                 const auto* row =
-                     context.facts.dependencies().of(framework->framework(), framework->version());
+                 const auto* row = context.facts.dependencies().of(framework->gpu_package()->name,
+                                                                   framework->version());
                  return row != nullptr &&
                         std::ranges::any_of(row->needs, [&](const python::Requirement& it) {
                           return line.starts_with(it.name + "<=") && it.applies(environment);

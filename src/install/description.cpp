@@ -10,19 +10,18 @@ namespace {
 
 std::string finishing_command(const Choice& choice, Request request) {
   for (const Candidate* framework : choice.candidate.all()) {
-    const auto other = std::ranges::find(request.others, framework->framework(),
-                                         &resolve::PackageRequest::framework);
-    if (!framework->match.extrapolated && (other != request.others.end() || !request.wheel)) {
-      (other != request.others.end() ? *other : request.first).spec =
-          fmt::format("{}=={}", framework->framework(), framework->version());
+    const GpuPackage& package = framework->gpu_package();
+    if (!framework->match.extrapolated && !request.has_wheel_of(package)) {
+      std::ranges::find(request.gpu_packages, package, &resolve::PackageRequest::package)->spec =
+          fmt::format("{}=={}", framework->gpu_package()->name, framework->version());
     }
   }
-  request.place_flags = {"--python", "PYTHON"};
+  request.flags.place = {"--python", "PYTHON"};
   if (choice.candidate.release().build.platform.is_windows()) {  // it is run there
-    request.machine_flags.clear();
+    request.flags.machine.clear();
   }
   if (request.cpu) {
-    add_once(request.machine_flags, std::string("--cpu"));
+    request.flags.ask_for_cpu();
   }
   return resolve::command_for(request);
 }
@@ -86,7 +85,7 @@ void add_notes(const Candidate& candidate, const Order& order, const Context& co
   const Request& request = context.request;
   if (const Version& measured = candidate.release().build.version;
       measured != candidate.version() && !candidate.match.extrapolated) {
-    add_note(plan, Cause::release_not_measured, candidate.framework(),
+    add_note(plan, Cause::release_not_measured, candidate.gpu_package()->name,
              fmt::format("{} is taken to need what {} does, which was measured.",
                          candidate.version(), measured));
   }
@@ -98,13 +97,12 @@ void add_notes(const Candidate& candidate, const Order& order, const Context& co
   }
   if (brings_unused_cuda(order, context, plan)) {
     Request smaller = request;
-    (smaller.others.empty() ? smaller.first : smaller.others.back()).spec =
-        fmt::format("torch=={}+cpu", plan.version_of(kTorch));
+    smaller.gpu_packages.back().spec = fmt::format("torch=={}+cpu", plan.version_of(kTorch));
     plan.alternatives.push_back(
         {"This PyTorch brings CUDA's libraries anyway. Its own package index has a far smaller one",
          resolve::command_for(smaller)});
   }
-  if (request.nccl && candidate.nccl == nullptr && candidate.framework() == kTensorFlow) {
+  if (request.nccl && candidate.nccl == nullptr && candidate.gpu_package()->name == kTensorFlow) {
     add_note(plan, Cause::nccl_not_needed, "nccl",
              fmt::format("TensorFlow {} opens no NCCL library, so none is installed.",
                          candidate.version()));
@@ -135,7 +133,7 @@ void add_notes_on_pins(const Candidate& candidate, const Order& order, const Con
     plan.findings.push_back(
         {.cause = Cause::cpu_only_build,
          .severity = Severity::warning,
-         .subject = candidate.framework(),
+         .subject = candidate.gpu_package()->name,
          .summary = fmt::format("A CPU build is asked for ({}), so the GPU goes unused.",
                                 request.cpu_asked_at),
          .fix = {"To use the GPU, change that line."}});
@@ -148,10 +146,11 @@ void add_notes_on_pins(const Candidate& candidate, const Order& order, const Con
         plan.findings.push_back(doubt->second);
       }
     }
-    const resolve::Pin* pin = request.pin(
-        framework->framework() == kTensorFlow ? order.distribution : framework->framework());
+    const resolve::Pin* pin =
+        request.pin(framework->gpu_package()->name == kTensorFlow ? order.distribution
+                                                                  : framework->gpu_package()->name);
     if (pin != nullptr && pin->is_direct() && !request.wheel) {
-      add_note(plan, Cause::release_not_measured, framework->framework(),
+      add_note(plan, Cause::release_not_measured, framework->gpu_package()->name,
                fmt::format("The wheel at that address ({}) is taken to be the published one. "
                            "`check` judges its real files once it is installed.",
                            pin->place()));
@@ -193,12 +192,12 @@ void describe_install(const Candidate& candidate, const Context& context, Plan& 
   plan.route = request.cpu ? Plan::Route::cpu : Plan::Route::prebuilt;
   plan.stack = parts_of(choice, order, request);
   std::ranges::transform(candidate.all(), std::back_inserter(plan.frameworks),
-                         &Candidate::framework);
+                         [](const Candidate* it) { return it->gpu_package()->name; });
   plan.prefix = chain.prefix;
   plan.python = chain.interpreter;
   plan.conda_specs = order.conda;
   list_packages(choice, order, context, plan);
-  if (candidate.framework() == kTensorFlow) {  // the others need no links or settings
+  if (candidate.gpu_package()->name == kTensorFlow) {  // the others need no links or settings
     plan.finishing_command = finishing_command(choice, request);
   }
   if (chain.maker != Toolchain::Maker::existing) {

@@ -74,13 +74,13 @@ Step framework_step(const Choice& choice, const Order& order, const Request& req
   };
   std::vector<const Candidate*> frameworks = candidate.all();
   // PyTorch's sizes include those of its libraries.
-  std::ranges::stable_partition(frameworks,
-                                [](const Candidate* it) { return it->framework() == kTorch; });
+  std::ranges::stable_partition(
+      frameworks, [](const Candidate* it) { return it->gpu_package()->name == kTorch; });
   for (const Candidate* framework : frameworks) {
     add(request.cpu ? framework->release().cpu_sizes : framework->release().sizes);
     for (const facts::Package* package : framework->packages()) {
       if (package->origin == Origin::pip && !has(counted, package) &&
-          framework->framework() != kTorch) {
+          framework->gpu_package()->name != kTorch) {
         add(package->sizes);
       }
       counted.push_back(package);
@@ -88,7 +88,7 @@ Step framework_step(const Choice& choice, const Order& order, const Request& req
   }
   for (const Candidate* framework : candidate.all()) {
     titles.push_back(
-        request.nightly && framework->framework() == kTensorFlow
+        request.nightly && framework->gpu_package()->name == kTensorFlow
             ? "tf-nightly"
             : fmt::format("{} {}", framework->release().build.name(), framework->version()));
   }

@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "install/steps.hpp"
 #include "resolve/conflicts.hpp"
+#include "resolve/naming.hpp"
 #include "resolve/pinned_libraries.hpp"
 
 namespace gpuready::install {
@@ -13,7 +14,7 @@ using facts::Package;
 // A later patch of TensorFlow gets the libraries that its minor release was measured with.
 bool chooses_its_own_cuda(const Candidate& candidate) {
   return candidate.match.extrapolated &&
-         !(candidate.match.later_patch && candidate.framework() == kTensorFlow);
+         !(candidate.match.later_patch && candidate.gpu_package()->name == kTensorFlow);
 }
 
 // The user's own name for it is kept where that is the build wanted, so that no second one comes.
@@ -41,7 +42,7 @@ std::string framework_argument(const Candidate& candidate, const std::string& di
     return fmt::format("{}=={}", distribution, candidate.version());
   }
   return distribution + (request.cpu || request.system ? "" : "[and-cuda]") +
-         request.first.versions.str();
+         request.first().versions.str();
 }
 
 // PyTorch brings its own libraries. Its companions are pinned so that a later `pip install` of one
@@ -76,7 +77,7 @@ bool needs_torchs_index(const Request& request) {
 
 void choose_torch_index(const facts::Release& release, const Context& context, Order& order) {
   const Request& request = context.request;
-  const bool is_cpu_build = request.wanted(kTorch).variant == "cpu";
+  const bool is_cpu_build = request.wanted(release.build.package).variant == "cpu";
   const std::string variant = is_cpu_build ? "cpu" : release.build.variant;
   order.index = is_cpu_build || (needs_torchs_index(request) && !variant.empty())
                     ? context.facts.index_of(context.facts.gpu_package(kTorch)) + variant
@@ -84,7 +85,7 @@ void choose_torch_index(const facts::Release& release, const Context& context, O
   const resolve::Pin* pin = request.pin(kTorch);
   order.has_users_index =
       (pin != nullptr && pin->is_direct()) || has_source(request, [&](const std::string& it) {
-        return resolve::torch_variant_at(it) == variant;
+        return resolve::variant_at_index(release.build.package, it) == variant;
       });
 }
 
@@ -92,7 +93,7 @@ void add_torch(const Candidate& candidate, const Version& python, const Context&
                Order& order) {
   const Request& request = context.request;
   const facts::Release& release = candidate.release();
-  const resolve::PackageRequest& wanted = request.wanted(kTorch);
+  const resolve::PackageRequest& wanted = request.wanted(release.build.package);
   choose_torch_index(release, context, order);
   const resolve::Pin* own = request.pin(kTorch);
   // Companions from elsewhere might be for another CUDA than the user's own file.
@@ -196,7 +197,7 @@ Strings add_companions(const Candidate& candidate, const Context& context, Order
   Strings apart;
   for (const facts::Companion& companion : context.facts.companions) {
     const resolve::Pin* pin = request.pin(companion.package);
-    if (candidate.framework() != companion.beside->name || pin == nullptr || !pin->line ||
+    if (candidate.gpu_package()->name != companion.beside->name || pin == nullptr || !pin->line ||
         !companion.releases.allows(candidate.version()) ||
         !(companion.distributions.empty() || has(companion.distributions, order.distribution))) {
       continue;
@@ -229,8 +230,11 @@ Strings add_companions(const Candidate& candidate, const Context& context, Order
 void add_other_packages(const Choice& choice, const Context& context, Order& order) {
   Strings left_out = add_companions(choice.candidate, context, order);
   append(left_out, order.replaced);
-  order.others = context.request.other_packages;
-  std::erase_if(order.others, [&](const std::string& it) { return has(left_out, name_in(it)); });
+  for (const auto& [spec, name] : context.request.other_packages) {
+    if (!has(left_out, name)) {
+      order.others.push_back(spec);
+    }
+  }
   add_files(context.request, left_out, choice.toolchain.prefix, order);
   append(order.pip, order.others);
 }
@@ -243,10 +247,10 @@ Order order_for(const Choice& choice, const Context& context) {
   Order order;
   resolve::Packages pinned;  // by PyTorch itself
   for (const Candidate* framework : candidate.all()) {
-    if (framework->framework() == kTorch) {
+    if (framework->gpu_package()->name == kTorch) {
       add_torch(*framework, choice.toolchain.python, context, order);
       pinned = framework->packages();
-    } else if (framework->framework() == kJax) {
+    } else if (framework->gpu_package()->name == kJax) {
       add_jax(*framework, request, order);
     } else {
       choose_distribution(*framework, context, order);

@@ -83,9 +83,9 @@ std::vector<Part> parts_of(const Choice& choice, const Order& order, const Reque
   std::vector<Part> parts;
   for (const Candidate* framework : choice.candidate.all()) {
     const bool is_cpu_wheel =
-        request.cpu && framework->framework() == kTorch && !order.index.empty();
+        request.cpu && framework->gpu_package()->name == kTorch && !order.index.empty();
     parts.push_back(
-        {framework->framework(), framework->version(),
+        {framework->gpu_package()->name, framework->version(),
          is_cpu_wheel ? "PyTorch's own index, cpu" : framework_origin(*framework, request)});
   }
   for (const auto& pin : order.pip) {

@@ -17,13 +17,13 @@ Strings installed_like(const Request& request, const std::string& pattern) {
 }
 
 Strings rivals_of(const Candidate& candidate, const Order& order, const Request& request) {
-  if (candidate.framework() == kTensorFlow) {
+  if (candidate.gpu_package()->name == kTensorFlow) {
     const Strings names =
         installed_like(request, "^(intel-)?(tensorflow|tf-nightly)(-(cpu|gpu|intel))?$");
     // pip would keep another build of the same version.
     return names == Strings{order.distribution} && !request.wheel ? Strings() : names;
   }
-  if (candidate.framework() == kJax) {
+  if (candidate.gpu_package()->name == kJax) {
     Strings names = installed_like(request, R"(^jax-cuda\d+-(pjrt|plugin)$)");
     std::erase_if(names, [&](const std::string& it) {
       return contains(it, candidate.release().build.variant);

@@ -54,8 +54,8 @@ Step missing_python(const std::vector<Version>& pythons, const Machine& machine)
                       {.instructions = ways, .gets_conda = !lacks_venv});
 }
 
-void lay_out(Toolchain& chain, bool for_windows) {
-  if (for_windows) {
+void lay_out(Toolchain& chain, Platform platform) {
+  if (platform.is_windows()) {
     chain.site_packages = join_path(chain.prefix, "Lib/site-packages");
     chain.interpreter =
         join_path(chain.prefix, chain.maker == Maker::conda ? "python.exe" : "Scripts/python.exe");
@@ -101,7 +101,7 @@ Toolchain choose_toolchain(const Candidate& candidate, const Context& context) {
       choose_maker(pythons, machine, chain);
     }
     chain.prefix = request.prefix;
-    lay_out(chain, machine.host.is_windows());
+    lay_out(chain, machine.host.platform());
   }
   if (!uv_supports(chain.python)) {
     chain.uv.clear();

@@ -100,8 +100,35 @@ struct Profile {
     std::string gpu_devices;      // and does not match this pattern
   };
 
-  // How it is asked for.
-  struct Naming {};
+  // How it is asked for, and how a build of it is chosen. Names are normalised.
+  struct Naming {
+    Strings aliases;                    // that may be typed, though pip does not know it by them
+    bool refuses_misspellings = false;  // its name is too long to have honest neighbours
+
+    Strings distributions;          // each a whole build, which overwrites any other's files
+    Strings cpu_distributions;      // of those
+    Strings nightly_distributions;  // of those; the usual one first
+    std::string windows_cpu_part;   // of those, the one that the others bring on Windows
+    Strings foreign_distributions;  // others' builds that overwrite it, and are not planned
+    Strings parts;                  // that are installed with it, at its version
+    Strings plugins;                // likewise, for a {variant}; the first shows which is installed
+    Strings companions;             // made for each of its releases, so asking for one asks for it
+
+    bool variant_is_label = false;  // a build is chosen as in 2.6.0+cu126
+    std::string variant_prefix;     // or by this and a number, as an extra or in a plugin's name
+    Strings index_folders;          // that a label follows, in an address of its own index
+    int releases_forgone = 0;       // the most that are given up to stay on the user's index
+
+    bool pins_libraries = false;   // its wheel brings NVIDIA's, so it chooses before the others
+    Strings gpu_only_needs;        // beside NVIDIA's, that its builds without them do not require
+    bool takes_own_files = false;  // a wheel file, and a CUDA or ptxas from outside pip
+    bool takes_tensorrt = false;   // for --with tensorrt
+    bool builds_from_source = false;  // for `build` and --source
+    bool asks_for_python = false;     // a plan asks for a Python before it goes back a release
+
+    Version example_release;  // for messages and the help
+    Strings examples;         // for the help: a command and its arguments
+  };
 
   // How it is installed.
   struct Installing {};

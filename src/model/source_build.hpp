@@ -37,7 +37,6 @@ struct BuildOptions {
   bool no_xla = false;
   bool clean = false;
 
-  Strings as_typed;
   // Of the machine that builds; zero if that is not this one.
   uint64_t memory = 0;
   int processors = 0;

@@ -41,21 +41,21 @@ bool add_same_wheel(const Context& context, Offers& offers) {
          offers.add("A new environment gets a Python that suits", fresh);
 }
 
-void add_smaller_wishes(const Context& context, Offers& offers) {
-  for (const auto& [wish, summary] :
+void add_smaller_requests(const Context& context, Offers& offers) {
+  for (const auto& [option, summary] :
        {std::pair{&Request::tensorrt, "It works without TensorRT"},
         std::pair{&Request::system, "It works with a private CUDA"}}) {
     Request less = context.request;
-    less.*wish = false;
-    if (context.request.*wish && working_wheel(context.with(less))) {
+    less.*option = false;
+    if (context.request.*option && working_wheel(context.with(less))) {
       offers.add(summary, less);
     }
   }
 }
 
-std::vector<resolve::ReleaseMatch> newest_first(std::vector<resolve::ReleaseMatch> releases) {
+std::vector<ReleaseMatch> newest_first(std::vector<ReleaseMatch> releases) {
   std::ranges::stable_sort(releases, std::greater(),
-                           [](const resolve::ReleaseMatch& it) { return it.version.series(); });
+                           [](const ReleaseMatch& it) { return it.version.series(); });
   return releases;
 }
 
@@ -65,7 +65,7 @@ bool add_other_releases(const Context& context, Offers& offers) {
   Outcomes working;
   bool gaps = false;
   Version passed;  // the last minor release that failed
-  for (const resolve::ReleaseMatch& match : newest_first(any.releases())) {
+  for (const ReleaseMatch& match : newest_first(any.releases())) {
     auto outcome = resolve::best_possible(match, any) == Code::none
                        ? std::nullopt
                        : std::optional(resolve::best_for_wheel(match, any));
@@ -83,19 +83,19 @@ bool add_other_releases(const Context& context, Offers& offers) {
   }
   const auto series = [](const Outcome& outcome) { return outcome.candidate.version().series(); };
   // What a plan would choose.
-  const std::vector<resolve::ReleaseMatch> order = any.releases();
+  const std::vector<ReleaseMatch> order = any.releases();
   Outcomes preferred = working;
   std::ranges::stable_sort(preferred, {}, [&](const Outcome& it) {
-    return std::ranges::find(order, it.candidate.match.release, &resolve::ReleaseMatch::release) -
+    return std::ranges::find(order, it.candidate.match.release, &ReleaseMatch::release) -
            order.begin();
   });
   const Outcome& best = resolve::best_of(preferred);
   const bool range = !gaps && series(working.back()) != series(working.front());
   const bool kept = offer(
       range ? fmt::format("{} {} to {} work on this machine, and {} suits it best",
-                          context.request.name(), series(working.back()), series(working.front()),
+                          context.request.title(), series(working.back()), series(working.front()),
                           series(best))
-            : fmt::format("{} {} suits this machine best", context.request.name(), series(best)),
+            : fmt::format("{} {} suits this machine best", context.request.title(), series(best)),
       best, any.request, offers);
   const auto allowed = context.releases();
   const Outcome* nearest = &best;
@@ -106,24 +106,25 @@ bool add_other_releases(const Context& context, Offers& offers) {
     }
   }
   if (nearest != &best) {
-    offer(fmt::format("{} {} is the nearest that works", context.request.name(), series(*nearest)),
+    offer(fmt::format("{} {} is the nearest that works", context.request.title(), series(*nearest)),
           *nearest, any.request, offers);
   }
   return kept;
 }
 
-// "PyTorch 2.9 and JAX 0.8"
-std::string series_in(const Plan& plan) {
+// Each title, with its minor release.
+std::string series_in(const Plan& plan, const facts::Facts& facts) {
   Strings titles;
   for (const auto& name : plan.frameworks) {
-    titles.push_back(fmt::format("{} {}", framework_title(name), plan.version_of(name).series()));
+    titles.push_back(
+        fmt::format("{} {}", facts.gpu_package(name)->title, plan.version_of(name).series()));
   }
   return listed(titles);
 }
 
 bool improves_on(const Outcome* chosen, const Plan& plan) {
   return chosen == nullptr ||
-         (plan.version_of(chosen->candidate.framework()).series() >
+         (plan.version_of(chosen->candidate.gpu_package()->name).series() >
               chosen->candidate.version().series() &&
           std::ranges::count_if(plan.gpus, &GpuVerdict::is_usable) >= chosen->usable_gpus());
 }
@@ -144,15 +145,17 @@ void add_newer_driver(const Context& context, const Outcome* chosen, Offers& off
   const auto wording = [&](int branch, const Plan& plan) {
     return improves_on(chosen, plan)
                ? fmt::format("{} work{} once you have updated the driver to {} or later",
-                             series_in(plan), plan.frameworks.size() == 1 ? "s" : "", branch)
+                             series_in(plan, context.facts), plan.frameworks.size() == 1 ? "s" : "",
+                             branch)
                : "";
   };
   const int present = context.facts.branch_of(context.machine.driver.version);
   for (const int branch :
        {resolve::oldest_driver_for(*outcome, upgraded), upgraded.machine.driver.version.major()}) {
+    Request request = context.request;
+    request.flags.describe("--driver", std::to_string(branch));
     if (branch > present &&
-        offers.add(std::bind_front(wording, branch),
-                   with_machine_flag(context.request, "--driver", std::to_string(branch)),
+        offers.add(std::bind_front(wording, branch), request,
                    with_driver(context.machine, Version(branch, 0), context.facts))) {
       return;
     }
@@ -177,16 +180,15 @@ void add_wsl(const Context& context, const Outcome* chosen, Offers& offers) {
   Request request = in_new_environment(context.request);
   // Inside WSL2, gpuready sees the system and the driver for itself.
   const auto describes = [&](const char* flag) {
-    return has(context.request.machine_flags, flag) ||
-           has(context.request.machine_flags, "--machine");
+    return request.flags.describes(flag) || request.flags.describes("--machine");
   };
   if (describes("--os")) {
-    request = with_machine_flag(request, "--os", "wsl2");
+    request.flags.describe("--os", "wsl2");
   }
   if (context.facts.branch_of(machine.driver.version) < branch) {
     machine = with_driver(machine, Version(branch, 0), context.facts);
     if (describes("--driver")) {
-      request = with_machine_flag(request, "--driver", std::to_string(branch));
+      request.flags.describe("--driver", std::to_string(branch));
     }
   }
   offers.add(
@@ -195,7 +197,7 @@ void add_wsl(const Context& context, const Outcome* chosen, Offers& offers) {
                    ? fmt::format(
                          "WSL2 runs {}, on driver {} or later. Get it with `wsl --install` as "
                          "administrator, reboot, and inside it run the Linux gpuready",
-                         request.source ? request.name() : series_in(plan), branch)
+                         request.source ? request.title() : series_in(plan, context.facts), branch)
                    : "";
       },
       request, machine);
@@ -211,7 +213,7 @@ void add_source_build(const Context& context, const Outcome* chosen, Offers& off
   request.source = true;
   const bool contained = resolve::is_host_too_new(*outcome->candidate.source, context);
   offer(fmt::format(
-            "A source build of TensorFlow {} has machine code for it, and takes hours{}",
+            "A source build of {} {} has machine code for it, and takes hours{}", request.title(),
             outcome->candidate.version().series(),
             contained ? ", perhaps in a container, since this system is newer than its CUDA" : ""),
         *outcome, request, offers);
@@ -223,8 +225,8 @@ void add_other_builds(const Context& context, Offers& offers) {
     const auto is_native = [&](const Gpu& gpu) {
       return build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) == Code::native;
     };
-    if (!machine.host.is_windows() && !context.request.tensorrt &&
-        context.request.is_tensorflow_alone() && std::ranges::all_of(machine.gpus, is_native) &&
+    if (!machine.host.is_windows() && !context.request.tensorrt && context.request.can_be_built() &&
+        std::ranges::all_of(machine.gpus, is_native) &&
         rules::driver_runs(machine.driver, build.cuda)) {
       offers.add_untried(
           {fmt::format("{}'s own build ({}) has machine code for it", build.origin,
@@ -243,10 +245,10 @@ bool needs_login(const Outcome& outcome) {
 
 void add_release_without_login(const Context& context, Offers& offers) {
   const Context any = context.with(resolve::for_release(in_new_environment(context.request)));
-  for (const resolve::ReleaseMatch& match : any.releases()) {
+  for (const ReleaseMatch& match : any.releases()) {
     if (const Outcome outcome = resolve::best_for_wheel(match, any);
         outcome.works() && !needs_login(outcome)) {
-      offer(fmt::format("{} {} needs no login", context.request.name(), match.version.series()),
+      offer(fmt::format("{} {} needs no login", context.request.title(), match.version.series()),
             outcome, any.request, offers);
       return;
     }
@@ -254,32 +256,32 @@ void add_release_without_login(const Context& context, Offers& offers) {
 }
 
 void add_makers_index(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const resolve::ReleaseMatch& match : context.releases()) {
+  for (const ReleaseMatch& match : context.releases()) {
     if (match.release->index.empty() ||
         match.version.series() <= chosen.candidate.version().series()) {
       continue;
     }
     if (const Outcome outcome = resolve::best_for_wheel(match, context);
         outcome.works() && is_newer(outcome, &chosen)) {
-      offer(fmt::format("PyTorch {} has a build for CUDA {} on its own package index",
-                        match.version.series(), match.release->build.cuda),
+      offer(fmt::format("{} {} has a build for CUDA {} on its own package index",
+                        context.request.title(), match.version.series(), match.release->build.cuda),
             outcome, context.request, offers);
       return;
     }
   }
 }
 
-// A mirror or a firewall may keep PyTorch's index out of reach.
+// A mirror or a firewall may keep its maker's index out of reach.
 void add_own_index(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const resolve::ReleaseMatch& match : context.releases()) {
+  for (const ReleaseMatch& match : context.releases()) {
     if (!match.release->index.empty() || resolve::best_possible(match, context) == Code::none ||
         match.version.series() == chosen.candidate.version().series()) {
       continue;
     }
     if (const Outcome outcome = resolve::best_for_wheel(match, context);
         outcome.usable_gpus() >= chosen.usable_gpus() && outcome.works()) {
-      offer(fmt::format("If PyTorch's own package index is out of reach, yours has {}",
-                        match.version.series()),
+      offer(fmt::format("If {}'s own package index is out of reach, yours has {}",
+                        context.request.title(), match.version.series()),
             outcome, context.request, offers);
       return;
     }
@@ -288,13 +290,13 @@ void add_own_index(const Outcome& chosen, const Context& context, Offers& offers
 
 // A later release that leaves some of the cards out.
 void add_release_for_fewer(const Outcome& chosen, const Context& context, Offers& offers) {
-  for (const resolve::ReleaseMatch& match : context.releases()) {
+  for (const ReleaseMatch& match : context.releases()) {
     if (match.version.series() <= chosen.candidate.version().series()) {
       return;
     }
     if (const Outcome outcome = resolve::best_for_wheel(match, context);
         outcome.works() && outcome.usable_gpus() < chosen.usable_gpus()) {
-      offer(fmt::format("{} {} runs on {} of the {} GPUs", context.request.name(),
+      offer(fmt::format("{} {} runs on {} of the {} GPUs", context.request.title(),
                         match.version.series(), outcome.usable_gpus(), context.machine.gpus.size()),
             outcome, context.request, offers);
       return;
@@ -305,8 +307,8 @@ void add_release_for_fewer(const Outcome& chosen, const Context& context, Offers
 // The one that was asked for, if it runs there. Unknown leaves the choice open.
 Version release_kept_for_cpu(const Context& context) {
   const Request& request = context.request;
-  if (!request.first.versions.clauses().empty() && request.others.empty() && !request.wheel) {
-    for (const resolve::ReleaseMatch& match : context.releases()) {
+  if (!request.first().versions.clauses().empty() && request.others().empty() && !request.wheel) {
+    for (const ReleaseMatch& match : context.releases()) {
       if (resolve::cpu_faults({.match = match}, context).empty()) {
         return match.version.series();
       }
@@ -321,15 +323,15 @@ void add_instead_of_sharing(const Context& context, Offers& offers) {
   if (!offers.add(together, for_any_releases(request)) && request.existing) {
     offers.add(together, for_any_releases(in_new_environment(request)));
   }
-  std::vector<resolve::PackageRequest> all{request.first};
-  append(all, request.others);
-  std::erase_if(all, [](const resolve::PackageRequest& it) { return it.spec.empty(); });
-  const auto apart = [](const Plan& plan) {
-    return series_in(plan) + " works in an environment of its own";
+  const auto apart = [&](const Plan& plan) {
+    return series_in(plan, context.facts) + " works in an environment of its own";
   };
-  for (const resolve::PackageRequest& wanted : all) {
+  for (const PackageRequest& wanted : request.gpu_packages) {
+    if (wanted.is_kept()) {
+      continue;
+    }
     const Request alone =
-        in_new_environment(resolve::for_framework(request, wanted), wanted.framework + "-env");
+        in_new_environment(resolve::for_framework(request, wanted), wanted.package->name + "-env");
     if (!offers.add(apart, alone)) {
       offers.add(apart, resolve::for_release(alone));
     }
@@ -346,14 +348,14 @@ void add_cpu_build(const Offers::Wording& wording, const Context& context, Offer
   request.tensorrt = request.nccl = request.system = request.source = false;
   request.cpu = true;
   request = resolve::for_release(request, release_kept_for_cpu(context.with(request)));
-  request.machine_flags = {"--cpu"};
+  request.flags.machine = {"--cpu"};
   if (context.machine.host.is_windows() && !kOnWindows) {
-    append(request.machine_flags, {"--os", "windows"});
+    append(request.flags.machine, {"--os", "windows"});
   }
   if (!offers.add(wording, request) && !offers.add(wording, for_any_releases(request)) &&
       offers.empty()) {
     offers.add([&](const Plan& plan) { return wording(plan) + ", without your other packages"; },
-               for_any_releases(without_other_packages(request)));
+               for_any_releases(without_other_packages(request, context.facts)));
   }
 }
 
@@ -363,7 +365,7 @@ void offer_instead(const Context& original, bool can_be_built, Offers& offers) {
   if (!original.request.wants_alternatives) {
     return;
   }
-  if (!original.request.others.empty()) {
+  if (!original.request.others().empty()) {
     add_instead_of_sharing(original, offers);
     return;
   }
@@ -375,7 +377,7 @@ void offer_instead(const Context& original, bool can_be_built, Offers& offers) {
   prebuilt.source = false;
   const Context context = original.with(prebuilt);
   const bool others = add_other_releases(context, offers);
-  add_smaller_wishes(context, offers);
+  add_smaller_requests(context, offers);
   add_newer_driver(context, nullptr, offers);
   add_wsl(original, nullptr, offers);
   if (can_be_built) {
@@ -394,7 +396,7 @@ void offer_instead(const Context& original, bool can_be_built, Offers& offers) {
 }
 
 Alternatives better_than(const Outcome& chosen, const Context& context) {
-  if (!context.request.wants_alternatives || !context.request.others.empty()) {
+  if (!context.request.wants_alternatives || !context.request.others().empty()) {
     return {};
   }
   Offers offers(context);
@@ -424,7 +426,7 @@ Alternatives better_than(const Outcome& chosen, const Context& context) {
 }
 
 void offer_without_pins(const Context& context, Offers& offers) {
-  const Request bare = without_other_packages(context.request);
+  const Request bare = without_other_packages(context.request, context.facts);
   const std::string summary = "Leave that version to gpuready";
   if (!offers.add(summary, bare) &&
       !offers.add(summary, for_any_releases(in_new_environment(bare)))) {
@@ -437,7 +439,7 @@ void offer_another_cpu_build(const Context& context, Offers& offers) {
   add_cpu_build(
       [&](const Plan& plan) {
         return context.request.existing &&
-                       plan.version_of(context.request.framework()).series() == series
+                       plan.version_of(context.request.gpu_package()->name).series() == series
                    ? "A new environment gets a Python that suits"
                    : "Let gpuready choose the release and its Python";
       },

@@ -80,7 +80,7 @@ void offer_fewer_nodes(const Outcome& outcome, const Context& all, Offers& offer
   std::erase_if(nodes, [&](const Machine& it) { return left_out.contains(it.names.front()); });
   stand_for(fewer, std::move(nodes));
   Request request = all.request;
-  append(request.machine_flags, {"--without", join(failing, ",")});
+  append(request.flags.machine, {"--without", join(failing, ",")});
   offers.add(
       [&](const Plan& plan) {
         return fmt::format("{} run{} on all but {}", plan.title(),

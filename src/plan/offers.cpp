@@ -3,27 +3,12 @@
 namespace gpuready::plan {
 namespace {
 
-std::vector<resolve::PackageRequest> all_wanted(const Request& request) {
-  std::vector<resolve::PackageRequest> all{request.first};
-  append(all, request.others);
-  return all;
-}
-
-void set_wanted(const std::vector<resolve::PackageRequest>& all, Request& request) {
-  request.first = all.front();
-  request.others = {all.begin() + 1, all.end()};
-}
-
-// What its spec says by itself, without the other packages.
-Request spec_alone(const resolve::PackageRequest& wanted) {
-  return resolve::parse_specs({wanted.spec}).value_or(Request{.first = wanted});
-}
-
 // Whether the other packages name it, or a package that brings it.
-bool is_named_along(const std::string& framework, const Request& request) {
-  const auto& limits = request.other_limits;
-  return limits.contains(framework) ||
-         (framework == kTorch && (limits.contains("torchvision") || limits.contains("torchaudio")));
+bool is_named_along(const GpuPackage& package, const Request& request) {
+  const auto is_named = [&](const std::string& name) {
+    return request.other_limits.contains(name);
+  };
+  return is_named(package->name) || std::ranges::any_of(package->naming.companions, is_named);
 }
 
 bool gives_route(const Plan& plan, const Context& context) {
@@ -38,56 +23,54 @@ bool Offers::add(const std::string& summary, const Request& request) {
 }
 
 bool Offers::add(const Wording& wording, const Request& request) {
-  return add(wording, request, asked_.machine);
+  return add(wording, request, original_.machine);
 }
 
 bool Offers::add(const Wording& wording, const Request& request, const Machine& machine) {
-  if (!asked_.request.wants_alternatives) {
+  if (!original_.request.wants_alternatives) {
     return false;
   }
   if (try_out(wording, request, machine, "")) {
     return true;
   }
-  return std::ranges::any_of(all_wanted(asked_.request),
-                             [&](const resolve::PackageRequest& it) {
-                               return is_named_along(it.framework, request);
-                             }) &&
-         try_out(wording, without_other_packages(request), machine,
+  return std::ranges::any_of(
+             original_.request.gpu_packages,
+             [&](const PackageRequest& it) { return is_named_along(it.package, request); }) &&
+         try_out(wording, without_other_packages(request, original_.facts), machine,
                  ". This leaves out your other packages: change their pins to add them");
 }
 
 // A command's frameworks come from its specs and from its other packages, whose pins still hold.
 // Nothing if those bring back a framework that the request leaves out.
-std::optional<Request> Offers::as_read_again(Request request) const {
-  std::vector<resolve::PackageRequest> all = all_wanted(request);
-  bool says_cpu = request.source || has(request.machine_flags, "--cpu");
-  for (resolve::PackageRequest& wanted : all) {
-    if (!wanted.spec.empty()) {
-      const Request alone = spec_alone(wanted);
-      wanted = alone.first;
-      says_cpu = says_cpu || alone.cpu;
+std::optional<Request> Offers::as_if_typed(Request request) const {
+  std::vector<PackageRequest>& all = request.gpu_packages;
+  bool says_cpu = request.source;
+  for (PackageRequest& wanted : all) {
+    if (!wanted.is_kept()) {
+      wanted.versions = wanted.by_spec.versions;
+      wanted.variant = wanted.by_spec.variant;
+      wanted.places.clear();
+      says_cpu = says_cpu || wanted.by_spec.cpu;
     }
   }
-  for (const resolve::PackageRequest& before : all_wanted(asked_.request)) {
-    if (before.spec.empty() || !is_named_along(before.framework, request)) {
+  for (const PackageRequest& before : original_.request.gpu_packages) {
+    if (before.is_kept() || !is_named_along(before.package, request)) {
       continue;
     }
-    const auto wanted =
-        std::ranges::find(all, before.framework, &resolve::PackageRequest::framework);
+    const auto wanted = std::ranges::find(all, before.package, &PackageRequest::package);
     if (wanted == all.end()) {
       return std::nullopt;
     }
-    if (const auto limit = request.other_limits.find(before.framework);
+    if (const auto limit = request.other_limits.find(before.package->name);
         limit != request.other_limits.end()) {
       wanted->versions.narrow(limit->second);
     }
-    if (wanted->variant.empty() && spec_alone(before).first.variant.empty()) {
+    if (wanted->variant.empty() && before.by_spec.variant.empty()) {
       wanted->variant = before.variant;
     }
   }
-  set_wanted(all, request);
   if (request.cpu && !says_cpu) {
-    request.machine_flags.emplace_back("--cpu");
+    request.flags.ask_for_cpu();
   }
   request.wants_alternatives = false;
   return request;
@@ -95,11 +78,11 @@ std::optional<Request> Offers::as_read_again(Request request) const {
 
 bool Offers::try_out(const Wording& wording, const Request& request, const Machine& machine,
                      std::string_view remark) {
-  auto again = as_read_again(request);
+  auto again = as_if_typed(request);
   if (!again) {
     return false;
   }
-  const Context context(std::move(*again), machine, asked_.facts);
+  const Context context(std::move(*again), machine, original_.facts);
   const Plan plan = choose_route(context);
   const std::string summary = gives_route(plan, context) ? wording(plan) : "";
   const std::string command = resolve::command_for(context.request);
@@ -115,35 +98,30 @@ Request in_new_environment(Request request, const std::string& prefix) {
   }
   request.existing.reset();
   request.installed.clear();
-  request.place_flags = {"--prefix", prefix.empty() ? "new-env" : prefix};
+  request.flags.place = {"--prefix", prefix.empty() ? "new-env" : prefix};
   // Those that were only kept stay behind.
-  std::vector<resolve::PackageRequest> named = all_wanted(request);
-  std::erase_if(named, [](const resolve::PackageRequest& it) { return it.spec.empty(); });
-  if (!named.empty()) {
-    set_wanted(named, request);
+  if (!std::ranges::all_of(request.gpu_packages, &PackageRequest::is_kept)) {
+    std::erase_if(request.gpu_packages, std::mem_fn(&PackageRequest::is_kept));
   }
   return request;
 }
 
 Request for_any_releases(Request request) {
   request = resolve::for_release(std::move(request));
-  for (resolve::PackageRequest& other : request.others) {
-    other = {other.framework, other.framework};
+  for (PackageRequest& wanted : request.gpu_packages) {
+    wanted = PackageRequest::of(wanted.package);
   }
   return request;
 }
 
-Request without_other_packages(Request request) {
-  Strings& arguments = request.other_arguments;
-  std::erase_if(arguments, [&](const std::string& it) { return has(request.other_packages, it); });
-  for (auto flag = std::ranges::find(arguments, "-r"); flag != arguments.end();
-       flag = std::ranges::find(arguments, "-r")) {
-    arguments.erase(flag, flag + 2);
-  }
+Request without_other_packages(Request request, const facts::Facts& facts) {
+  request.flags.requirement_files.clear();
   // Constraints that the installer finds by itself stay in force.
   project::RequirementsFiles standing = *request.files;
   std::erase_if(standing, [](const project::RequirementsFile& it) { return !it.path.empty(); });
-  const Request bare = resolve::parse_specs({request.framework()}, standing).value_or(Request());
+  const Request bare =
+      resolve::request_for({resolve::spec_for(request.gpu_package())}, facts, standing)
+          .value_or(Request());
   request.other_packages.clear();
   request.files = bare.files;
   request.pins = bare.pins;
@@ -154,16 +132,6 @@ Request without_other_packages(Request request) {
   request.why_these_pythons.clear();
   request.cpu = request.cpu && request.cpu_asked_at.empty();
   request.cpu_asked_at.clear();
-  return request;
-}
-
-Request with_machine_flag(Request request, const std::string& flag, const std::string& value) {
-  Strings& flags = request.machine_flags;
-  if (const auto found = std::ranges::find(flags, flag); found != flags.end()) {
-    *(found + 1) = value;
-  } else {
-    append(flags, {flag, value});
-  }
   return request;
 }
 

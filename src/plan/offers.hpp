@@ -15,7 +15,7 @@ class Offers {
   // Words an offer from the plan that it gives. With "" it is withdrawn.
   using Wording = std::function<std::string(const Plan&)>;
 
-  explicit Offers(const Context& asked) : asked_(asked) {}
+  explicit Offers(const Context& original) : original_(original) {}
 
   // Each gives whether the offer was kept. Where a pin on a framework among the user's other
   // packages rules it out, it is offered without those.
@@ -31,18 +31,17 @@ class Offers {
   Alternatives list() && { return std::move(kept_); }
 
  private:
-  [[nodiscard]] std::optional<Request> as_read_again(Request request) const;
+  [[nodiscard]] std::optional<Request> as_if_typed(Request request) const;
   bool try_out(const Wording& wording, const Request& request, const Machine& machine,
                std::string_view remark);
 
-  const Context& asked_;
+  const Context& original_;
   Alternatives kept_;
 };
 
-// The same wish, changed in one way.
+// The same request, changed in one way.
 Request in_new_environment(Request request, const std::string& prefix = "");
 Request for_any_releases(Request request);
-Request without_other_packages(Request request);
-Request with_machine_flag(Request request, const std::string& flag, const std::string& value);
+Request without_other_packages(Request request, const facts::Facts& facts);
 
 }  // namespace gpuready::plan

@@ -34,12 +34,12 @@ Findings as_advice(Findings findings) {
 
 // The newest of each other framework that runs on this CPU, and on one Python with the rest.
 Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
-  for (const resolve::PackageRequest& wanted : context.request.others) {
+  for (const PackageRequest& wanted : context.request.others()) {
     Findings faults{{.cause = Cause::python_version_unsupported,
                      .subject = "python",
                      .summary = "The frameworks that were asked for share no Python."}};
     const std::vector<Version> pythons = candidate.pythons();
-    for (const resolve::ReleaseMatch& match :
+    for (const ReleaseMatch& match :
          context.with(resolve::for_framework(context.request, wanted)).releases()) {
       if (!faults.empty() && std::ranges::find_first_of(
                                  pythons, Candidate{.match = match}.pythons()) != pythons.end()) {
@@ -57,16 +57,12 @@ Findings add_others_for_cpu(Candidate& candidate, const Context& context) {
 
 Plan plan_for_cpu(Request request, const Context& original) {
   // One that is only kept must not become its CPU build.
-  std::erase_if(request.others, [](const resolve::PackageRequest& it) { return it.spec.empty(); });
-  if (request.first.spec.empty()) {
-    request.first = request.others.front();
-    request.others.erase(request.others.begin());
-  }
+  std::erase_if(request.gpu_packages, std::mem_fn(&PackageRequest::is_kept));
   request.cpu = true;
   request.tensorrt = request.nccl = request.system = false;
   const Context context = original.with(std::move(request));
   Plan plan;
-  for (const resolve::ReleaseMatch& match : context.releases()) {
+  for (const ReleaseMatch& match : context.releases()) {
     Candidate candidate{.match = match};
     if (context.request.source) {
       candidate.source = resolve::with_build_tools({}, {}, match, context);
@@ -123,7 +119,7 @@ Plan plan_without_gpus(const Context& context) {
 
 void note_gpus_that_no_build_unites(const Context& context, Plan& plan) {
   const auto& gpus = context.machine.gpus;
-  const auto serves_all = [&](const resolve::ReleaseMatch& match) {
+  const auto serves_all = [&](const ReleaseMatch& match) {
     return std::ranges::all_of(gpus, [&](const Gpu& gpu) {
       return match.release->build.kernels.code_for(gpu.capability, Dispatch::every_fatbin) !=
              Code::none;
@@ -133,22 +129,21 @@ void note_gpus_that_no_build_unites(const Context& context, Plan& plan) {
       std::ranges::none_of(context.with(resolve::for_release(context.request)).releases(),
                            serves_all)) {
     const auto [oldest, newest] = std::ranges::minmax_element(gpus, {}, &Gpu::capability);
-    install::add_note(plan, Cause::gpu_too_old_for_build, context.request.framework(),
+    install::add_note(plan, Cause::gpu_too_old_for_build, context.request.gpu_package()->name,
                       fmt::format("No wheel of {} has code for both the {} and the {}.",
-                                  context.request.name(), oldest->name, newest->name));
+                                  context.request.title(), oldest->name, newest->name));
   }
 }
 
 void note_python_out_of_reach(const Outcome& best, const Context& context, Plan& plan) {
   const auto releases = context.releases();
-  const resolve::ReleaseMatch& newest =
-      *std::ranges::max_element(releases, {}, &resolve::ReleaseMatch::version);
+  const ReleaseMatch& newest = *std::ranges::max_element(releases, {}, &ReleaseMatch::version);
   if (newest.version > best.candidate.version() && !context.has_python_for(*newest.release)) {
     install::add_note(
         plan, Cause::python_version_unsupported, "python",
         fmt::format(
             "{} {} needs Python {} or later. With uv or micromamba, gpuready would fetch one.",
-            context.request.name(), newest.version, newest.release->build.pythons.front()));
+            context.request.title(), newest.version, newest.release->build.pythons.front()));
   }
 }
 
@@ -194,7 +189,7 @@ Plan plan_source(const Outcome& built, const Outcomes& wheels, const Context& co
     }
   }
   for (Finding& finding : as_advice(built.judgement.findings)) {
-    if (finding.gpu && finding.subject == "tensorflow" && built.candidate.source) {
+    if (finding.gpu && built.candidate.includes(finding.subject) && built.candidate.source) {
       SourceBuild alone = *built.candidate.source;
       const GpuVerdict& gpu = plan.gpus.at(*finding.gpu);
       alone.capabilities = {gpu.capability};
@@ -231,7 +226,7 @@ Plan no_plan(const Outcomes& wheels, const Context& context, const Context& all)
   resolve::name_pins_in_the_way(wheels, context, plan.findings);
   // That is the first thing to try when a wheel lacks a GPU, so say why it is no way out.
   if (!plan.findings.empty() && means_no_code(plan.findings.front().cause) && wheels.size() == 1 &&
-      !context.machine.host.is_windows() && context.request.is_tensorflow_alone() &&
+      !context.machine.host.is_windows() && context.request.can_be_built() &&
       !context.request.wheel) {
     if (const Findings reasons = resolve::why_no_source_build(context); !reasons.empty()) {
       plan.findings.front().evidence.push_back("a source build is no help: " +
@@ -283,21 +278,19 @@ Plan plan_for_gpus(const Context& present) {
 }
 
 // Where that is refused too, the ways out of that refusal.
-Alternatives instead_of_unknown_release(const resolve::PackageRequest& wanted,
-                                        const Context& context) {
-  Request freed = wanted.framework == context.request.framework()
+Alternatives instead_of_unknown_release(const PackageRequest& wanted, const Context& context) {
+  Request freed = wanted.package == context.request.gpu_package()
                       ? resolve::for_release(context.request)
                       : context.request;
-  std::ranges::replace_if(
-      freed.others,
-      [&](const resolve::PackageRequest& it) { return it.framework == wanted.framework; },
-      resolve::PackageRequest{wanted.framework, wanted.framework});
+  *std::ranges::find(freed.gpu_packages, wanted.package, &PackageRequest::package) =
+      PackageRequest::of(wanted.package);
   Offers offers(context);
   if (!context.request.wants_alternatives || offers.add("Let gpuready choose the release", freed)) {
     return std::move(offers).list();
   }
-  const Context without = context.with(for_any_releases(without_other_packages(freed)));
-  const bool has_others = !freed.other_packages.empty() || has(freed.other_arguments, "-r");
+  const Context without =
+      context.with(for_any_releases(without_other_packages(freed, context.facts)));
+  const bool has_others = !freed.other_packages.empty() || !freed.flags.requirement_files.empty();
   if (offers.add(fmt::format("Let gpuready choose{}",
                              has_others ? ", without your other packages" : " every release"),
                  without.request) ||
@@ -310,9 +303,7 @@ Alternatives instead_of_unknown_release(const resolve::PackageRequest& wanted,
 }  // namespace
 
 Plan choose_route(const Context& context) {
-  std::vector<resolve::PackageRequest> all{context.request.first};
-  append(all, context.request.others);
-  for (const resolve::PackageRequest& wanted : all) {
+  for (const PackageRequest& wanted : context.request.gpu_packages) {
     if (const Context alone = context.with(resolve::for_framework(context.request, wanted));
         alone.releases().empty()) {
       Finding unknown = resolve::unknown_release(alone);

@@ -11,6 +11,8 @@ using resolve::Candidate;
 using resolve::Context;
 using resolve::Outcome;
 using resolve::Outcomes;
+using resolve::PackageRequest;
+using resolve::ReleaseMatch;
 using resolve::Request;
 
 // Pure. A plan with no route has findings that say why, and alternatives.

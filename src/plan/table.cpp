@@ -43,14 +43,14 @@ ReleaseTable make_table(const Request& request, const Machine& machine, const fa
   const Context present(request, machine, facts);
   Findings faults;
   const Context context = present.on(with_working_drivers(present.machine, facts, faults));
-  ReleaseTable table{.framework = request.framework(),
+  ReleaseTable table{.framework = request.gpu_package()->name,
                      .driver = context.machine.driver.version,
                      .findings = resolve::extrapolations(context)};
   for (const Gpu& gpu : machine.gpus) {
     table.gpus.push_back(gpu_title(gpu.name, gpu.capability));
   }
   std::map<Version, Outcomes, std::greater<>> by_series;
-  for (const resolve::ReleaseMatch& match : context.releases()) {
+  for (const ReleaseMatch& match : context.releases()) {
     by_series[match.version.series()].push_back(resolve::best_for_wheel(match, context));
   }
   for (const auto& [series, outcomes] : by_series) {

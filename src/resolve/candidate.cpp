@@ -50,8 +50,8 @@ std::vector<std::pair<std::string, Need>> sonames_needed(const Build& build,
       needed.emplace_back(soname->second, need);
     }
   };
-  // PyTorch brings its own, so only those that were measured are there to judge.
-  if (build.package->name == kTorch) {
+  // It brings its own, so only those that were measured are there to judge.
+  if (build.package->naming.pins_libraries) {
     for (const Package* package : candidate.packages()) {
       for (const auto& [soname, kernels] : package->libraries) {
         needed.emplace_back(soname, Need::to_import);
@@ -73,7 +73,7 @@ std::vector<std::pair<std::string, Need>> sonames_needed(const Build& build,
   if (candidate.nccl != nullptr && (context.request.nccl || context.machine.gpus.size() > 1)) {
     add("nccl", Need::to_compute);
   }
-  if (context.request.tensorrt && build.is_tensorflow()) {
+  if (context.request.tensorrt && build.package->naming.takes_tensorrt) {
     add("nvinfer", Need::for_tensorrt);
     add("nvinfer_plugin", Need::for_tensorrt);
   }
@@ -100,6 +100,11 @@ std::vector<const Candidate*> Candidate::all() const {
     every.push_back(&other);
   }
   return every;
+}
+
+bool Candidate::includes(const std::string& name) const {
+  return gpu_package()->name == name ||
+         std::ranges::any_of(along, [&](const Candidate& it) { return it.includes(name); });
 }
 
 bool Candidate::uses(Package::Origin origin) const {
@@ -144,10 +149,10 @@ Build build_of(const Candidate& candidate, const facts::Facts& facts) {
 Environment predict(const Candidate& candidate, const Context& context) {
   Environment environment{.python = context.request.existing.value_or(Python()),
                           .wants_tensorrt = context.request.tensorrt,
-                          .framework = candidate.framework()};
+                          .framework = candidate.gpu_package()->name};
   Build build = build_of(candidate, context.facts);
-  if (context.request.nightly && build.is_tensorflow()) {
-    build.distribution = "tf-nightly";
+  if (std::string nightly = context.request.nightly_of(build.package); !nightly.empty()) {
+    build.distribution = std::move(nightly);
   }
   if (context.request.cpu || !build.has_cuda) {
     build.has_cuda = false;

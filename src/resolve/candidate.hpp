@@ -19,7 +19,9 @@ struct Candidate {
 
   [[nodiscard]] const Version& version() const { return match.version; }
   [[nodiscard]] const facts::Release& release() const { return *match.release; }
-  [[nodiscard]] const std::string& framework() const { return release().build.package->name; }
+  [[nodiscard]] const GpuPackage& gpu_package() const { return release().build.package; }
+  // Whether it or one of the others has that name, as a finding's subject may.
+  [[nodiscard]] bool includes(const std::string& name) const;
   // Itself, and then the others.
   [[nodiscard]] std::vector<const Candidate*> all() const;
   [[nodiscard]] Packages packages() const;

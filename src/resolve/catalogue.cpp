@@ -107,9 +107,10 @@ Packages choices_for(Role role, const Build& build, const Context& context) {
   if (!request.fixed.empty() && role != Role::tensorrt) {
     return beside_fixed(role, build, context);
   }
-  // JAX takes pip's packages alone.
-  Packages found =
-      build.is_tensorflow() ? matching(context.local_packages, role, build, context) : Packages();
+
+  Packages found = build.package->naming.takes_own_files
+                       ? matching(context.local_packages, role, build, context)
+                       : Packages();
   // What the repository lacks is installed privately, apart from CUDA itself.
   if (request.system && (!found.empty() || role == Role::toolkit)) {
     return found;

@@ -1,10 +1,18 @@
 #include "resolve/conflicts.hpp"
 
 #include "facts/dependencies.hpp"
+#include "resolve/naming.hpp"
 #include "resolve/pinned_libraries.hpp"
 
 namespace gpuready::resolve {
 namespace {
+
+Strings distributions_of(const GpuPackage& package, const Request& request) {
+  Strings names = request.distributions;
+  std::erase_if(names,
+                [&](const std::string& it) { return !has(package->naming.distributions, it); });
+  return names;
+}
 
 // The checks of one release against one request.
 class PinCheck {
@@ -14,8 +22,9 @@ class PinCheck {
         build_(match.release->build),
         context_(context),
         request_(context.request),
-        wanted_(request_.wanted(build_.package->name)),
-        row_(request_.pins->empty() || match.extrapolated || (request_.wheel && is_tensorflow())
+        naming_(build_.package->naming),
+        wanted_(request_.wanted(build_.package)),
+        row_(request_.pins->empty() || match.extrapolated || request_.has_wheel_of(build_.package)
                  ? nullptr
                  : context.facts.dependencies().of(build_.package->name, match.version)),
         pythons_(request_.existing ? std::vector{request_.existing->version.series()}
@@ -29,9 +38,9 @@ class PinCheck {
     check_numpy_wheels();
     check_own_parts();
     check_held_distributions();
-    if (build_.package->name == kTorch) {
-      check_torch_companions();
-      check_torch_build();
+    check_companions();
+    if (naming_.pins_libraries) {
+      check_build_of_own_index();
     } else {
       check_libraries();
     }
@@ -42,19 +51,16 @@ class PinCheck {
   std::vector<Version> pythons() && { return std::move(pythons_); }
 
  private:
-  [[nodiscard]] bool is_tensorflow() const { return build_.is_tensorflow(); }
-
   // Its Linux wheel of the ordinary index has them even where no GPU is wanted.
-  [[nodiscard]] bool is_torch_with_libraries() const {
-    return build_.package->name == kTorch && !build_.platform.is_windows() &&
-           wanted_.variant != "cpu";
+  [[nodiscard]] bool brings_libraries() const {
+    return naming_.pins_libraries && !build_.platform.is_windows() && wanted_.variant != "cpu";
   }
 
   [[nodiscard]] std::string title() const {
-    const bool has_variants =
-        !match_.release->index.empty() || (build_.package->name == kJax && !request_.cpu);
+    const bool names_variant =
+        !match_.release->index.empty() || (!naming_.plugins.empty() && !request_.cpu);
     return fmt::format("{} {}{}", build_.name(), match_.version,
-                       has_variants ? " for " + build_.variant : "");
+                       names_variant ? " for " + build_.variant : "");
   }
 
   [[nodiscard]] std::string asked_for(const std::string& package) const {
@@ -108,12 +114,12 @@ class PinCheck {
             }));
   }
 
-  // The metadata is that of the ordinary index, whose CUDA other builds of PyTorch do not share.
+  // The metadata is that of the ordinary index, whose CUDA its other builds do not share.
   [[nodiscard]] bool is_of_another_build(const std::string& package) const {
     const bool is_cuda = package.starts_with("nvidia-") || package.starts_with("cuda-");
-    return build_.package->name == kTorch &&
-           (is_torch_with_libraries() ? is_cuda && !match_.release->index.empty()
-                                      : is_cuda || package == "triton");
+    return naming_.pins_libraries &&
+           (brings_libraries() ? is_cuda && !match_.release->index.empty()
+                               : is_cuda || has(naming_.gpu_only_needs, package));
   }
 
   // By keeping to Pythons on which the release asks for another version. One on which it does
@@ -154,7 +160,7 @@ class PinCheck {
     if (own == nullptr || own->extras.empty() || request_.cpu) {
       return false;
     }
-    if (need.name.starts_with("jax-cuda")) {
+    if (is_plugin(build_.package, need.name)) {
       return !contains(need.name, build_.variant);
     }
     return std::ranges::any_of(request_.fixed, [&](const facts::Package* it) {
@@ -192,7 +198,7 @@ class PinCheck {
       return request_.pin(it) == nullptr || !is_declared(it, true);
     });
     take(build_.cuda_packages,
-         [&](const std::string& it) { return is_torch_with_libraries() && !is_declared(it); });
+         [&](const std::string& it) { return brings_libraries() && !is_declared(it); });
     for (const auto& [package, range] : needed) {
       check_range(package, range);
     }
@@ -226,11 +232,9 @@ class PinCheck {
   // The plan pins these to its release. Lines that install them have already chosen it.
   void check_own_parts() {
     Strings parts{request_.cpu ? match_.release->cpu_distribution : build_.distribution};
-    if (build_.package->name == kJax) {
-      append(parts,
-             {"jaxlib", "jax-" + build_.variant + "-plugin", "jax-" + build_.variant + "-pjrt"});
-    }
-    const bool is_file = request_.wheel && is_tensorflow();
+    append(parts, naming_.parts);
+    append(parts, plugins_for(build_.package, build_.variant));
+    const bool is_file = request_.has_wheel_of(build_.package);
     for (const auto& part : parts) {
       const Pin* pin = request_.pin(part);
       if (pin == nullptr || request_.nightly || pin->is_direct()) {
@@ -252,7 +256,7 @@ class PinCheck {
     const bool is_file = request_.wheel.has_value();
     const std::string& usual =
         request_.cpu ? match_.release->cpu_distribution : build_.distribution;
-    for (const auto& name : is_tensorflow() ? request_.distributions : Strings()) {
+    for (const auto& name : distributions_of(build_.package, request_)) {
       const Pin& pin = request_.pins->at(name);
       const bool is_that_file = pin.line && !pin.line->path.empty();
       if ((pin.is_locked || pin.is_direct()) && !is_that_file &&
@@ -263,7 +267,7 @@ class PinCheck {
     }
   }
 
-  void check_torch_companions() {
+  void check_companions() {
     const auto companions = match_.release->companions.find(match_.version);
     if (companions == match_.release->companions.end()) {
       return;
@@ -292,19 +296,19 @@ class PinCheck {
     }
   }
 
-  // A build of PyTorch's own index pins other libraries than the ordinary one, and has other
+  // A build of its maker's own index pins other libraries than the ordinary one, and has other
   // hashes.
-  void check_torch_build() {
+  void check_build_of_own_index() {
     if (match_.release->index.empty() || request_.cpu) {
       return;
     }
     const std::string plain = match_.version.str();
-    const Pin* own = request_.pin(kTorch);
+    const Pin* own = request_.pin(build_.package->name);
     if (own != nullptr && own->versions.allows(plain) &&
         (!own->versions.allows(plain + "+" + build_.variant) ||
          (wanted_.variant.empty() && (own->is_locked || own->is_direct())))) {
-      add(kTorch, fmt::format("{} is another file than the one that is pinned: {}.", title(),
-                              asked_for(kTorch)));
+      add(build_.package->name, fmt::format("{} is another file than the one that is pinned: {}.",
+                                            title(), asked_for(build_.package->name)));
     }
     if (build_.platform.is_windows()) {
       return;
@@ -317,21 +321,23 @@ class PinCheck {
       return;
     }
     for (const auto& [name, pin] : *request_.pins) {
-      if (wanted_.variant.empty() && pin.versions.pinned() && is_a_library_of_torch(name)) {
+      if (wanted_.variant.empty() && pin.versions.pinned() && is_pinned_by_some_wheel(name)) {
         add(name, fmt::format("gpuready does not know which {} {} pins, and {}.", name, title(),
                               asked_for(name)));
       }
     }
   }
 
-  [[nodiscard]] bool is_a_library_of_torch(const std::string& name) const {
+  [[nodiscard]] bool is_pinned_by_some_wheel(const std::string& name) const {
     return std::ranges::count(context_.facts.pinned_packages(), name, &facts::Package::name) > 0;
   }
 
-  // Beside PyTorch, the libraries are of its choosing.
+  // Beside a package that pins its libraries, they are of its choosing.
   void check_libraries() {
     if (request_.cpu || request_.system || !request_.fixed.empty() ||
-        request_.wanted(kTorch).framework == kTorch) {
+        std::ranges::any_of(request_.gpu_packages, [](const PackageRequest& it) {
+          return it.package->naming.pins_libraries;
+        })) {
       return;
     }
     for (const auto& [name, range] : build_.cuda_packages) {
@@ -375,6 +381,7 @@ class PinCheck {
   const Build& build_;
   const Context& context_;
   const Request& request_;
+  const Profile::Naming& naming_;
   const PackageRequest& wanted_;
   const facts::Dependencies::Row* row_;
   std::vector<Version> pythons_;
@@ -411,21 +418,23 @@ Findings source_build_conflicts(const Request& request) {
 Strings unsuited_distributions(const ReleaseMatch& match, const Context& context) {
   const Request& request = context.request;
   const facts::Release& release = *match.release;
-  if (request.distributions.empty() || (request.nightly && !request.wheel)) {
+  const GpuPackage& package = release.build.package;
+  Strings unsuited = distributions_of(package, request);
+  if (unsuited.empty() || (request.nightly && !request.wheel)) {
     return {};
   }
   Strings suited{request.cpu && !request.wheel ? release.cpu_distribution
                                                : release.build.distribution};
   // From the time that one wheel is for both, it runs without a GPU too.
-  if (!request.wheel && release.build.distribution == kTensorFlow) {
-    suited.emplace_back(kTensorFlow);
-    const auto* row = context.facts.dependencies().of(kTensorFlow, match.version);
+  if (!request.wheel && release.build.distribution == package->name) {
+    suited.push_back(package->name);
+    const auto* row = context.facts.dependencies().of(package->name, match.version);
     append(suited, row == nullptr ? Strings() : row->also_named);
   }
   if (!request.wheel && request.cpu && release.build.platform.is_windows()) {
-    suited.emplace_back("tensorflow-intel");
+    suited.push_back(package->naming.windows_cpu_part);
   }
-  Strings unsuited = request.distributions;
+
   std::erase_if(unsuited, [&](const std::string& it) { return has(suited, it); });
   return unsuited;
 }

@@ -13,10 +13,10 @@ Findings pin_conflicts(const ReleaseMatch& match, const Context& context);
 // The release's Pythons on which the user's requirements can hold, oldest first.
 std::vector<Version> pythons_under_pins(const ReleaseMatch& match, const Context& context);
 
-// A source build would replace a TensorFlow that the user's requirements hold to one file.
+// A source build would replace a distribution that the user's requirements hold to one file.
 Findings source_build_conflicts(const Request& request);
 
-// Of the distributions of TensorFlow that the user named, those that are not the build wanted.
+// Of the distributions that the user named, those that are not the build wanted.
 Strings unsuited_distributions(const ReleaseMatch& match, const Context& context);
 
 }  // namespace gpuready::resolve

@@ -23,15 +23,13 @@ Version later_than(const Version& newest, const VersionRange& versions) {
 
 // The same, where the conditions keep to later patches of a minor release that was measured.
 Version later_patch(const Request& request, Platform platform, const facts::Facts& facts) {
-  const VersionRange& versions = request.first.versions;
+  const VersionRange& versions = request.first().versions;
   Version found;
   for (const auto& clause : versions.clauses()) {
     const Version& bound = clause.version;
     const Version next(fmt::format("{}.{}", bound.series(), bound.part(2) + 1));
     const Version& version = clause.comparison == ">" ? next : bound;
-    const Build build{.package = facts.gpu_package(request.framework()),
-                      .version = version,
-                      .platform = platform};
+    const Build build{.package = request.gpu_package(), .version = version, .platform = platform};
     const bool stays = !versions.allows(Version(bound.major(), bound.minor() + 1));
     if (stays && versions.allows(version) && facts.patch_before(build).known()) {
       found = std::max(found, version);
@@ -53,17 +51,14 @@ std::vector<ReleaseMatch> stand_ins(const std::vector<const facts::Release*>& su
         found.push_back({release, patch, true, true});
       }
     }
-  } else if (const Version later = later_than(newest.version, request.first.versions);
+  } else if (const Version later = later_than(newest.version, request.first().versions);
              later.known() && !suitable.empty()) {
     found.push_back({suitable.front(), later, true});
   }
   return found;
 }
 
-// The user's own index was measured, and works behind a mirror. That is worth about a year of
-// releases, which is this many of PyTorch's.
-constexpr int kReleasesForgone = 4;
-
+// The user's own index was measured, and works behind a mirror. That is worth some releases.
 void put_preferred_first(std::vector<ReleaseMatch>& found,
                          const std::vector<facts::Release>& known) {
   if (std::ranges::all_of(found,
@@ -79,7 +74,8 @@ void put_preferred_first(std::vector<ReleaseMatch>& found,
   }
   std::ranges::stable_sort(found, std::greater(), [&](const ReleaseMatch& it) {
     const bool own = it.release->index.empty();
-    return std::pair(number.at(it.release->build.version.series()) + (own ? kReleasesForgone : 0),
+    return std::pair(number.at(it.release->build.version.series()) +
+                         (own ? it.release->build.package->naming.releases_forgone : 0),
                      own);
   });
 }
@@ -97,7 +93,7 @@ void settle(Machine& machine, const facts::Facts& facts) {
   }
 }
 
-// Each patch has requirements of its own, and each of PyTorch a torchvision and a torchaudio.
+// Each patch has requirements of its own, and its own companions.
 bool suits_pins(const facts::Release& release, const Version& patch, const Context& context) {
   const Request& request = context.request;
   const auto companions = release.companions.find(patch);
@@ -115,7 +111,7 @@ Version newest_patch(const facts::Release& release, const Context& context) {
   const bool cpu_ends_early = request.cpu && !request.source && release.cpu_version.known();
   Version newest;
   for (auto patch = release.patches.rbegin(); patch != release.patches.rend(); ++patch) {
-    if (!request.first.versions.allows(*patch) ||
+    if (!request.first().versions.allows(*patch) ||
         (cpu_ends_early && *patch > release.cpu_version)) {
       continue;
     }
@@ -128,11 +124,12 @@ Version newest_patch(const facts::Release& release, const Context& context) {
 }
 
 // A pin such as ==2.15.0rc1 is planned like the release that it led to, and installed as it is.
+// Not one that is typed for a package with its own index, since the ordinary one lacks it.
 void keep_suffix(const PackageRequest& wanted, ReleaseMatch& match) {
   for (const auto& [comparison, version, wildcard] : wanted.versions.clauses()) {
     const auto exact = python::PackageVersion::parse(version.str());
     if (comparison == "==" && !wildcard && exact && !exact->is_final() && !match.extrapolated &&
-        (wanted.framework != kTorch || !wanted.places.empty())) {
+        (wanted.package->naming.index_folders.empty() || !wanted.places.empty())) {
       match = {match.release, version, true, true};
     }
   }
@@ -166,22 +163,24 @@ std::vector<ReleaseMatch> Context::allowed_releases() const {
   if (request.wheel) {
     return {{&*request.wheel, request.wheel->build.version}};
   }
-  const auto& known =
-      facts.releases_of(facts.gpu_package(request.framework()), machine.host.platform());
+  const auto& known = facts.releases_of(request.gpu_package(), machine.host.platform());
+  if (known.empty()) {
+    return {};
+  }
   const facts::Release& newest = known.front();
   if (request.nightly) {
-    const auto& clauses = request.first.versions.clauses();
+    const auto& clauses = request.first().versions.clauses();
     return {{&newest, (clauses.empty() ? newest.build.version : clauses.front().version).series(),
              true}};
   }
   std::vector<ReleaseMatch> found;
-  const std::string& variant = request.first.variant;
+  const std::string& variant = request.first().variant;
   std::vector<const facts::Release*> suitable;
   for (const facts::Release& release : known) {
     if (variant.empty() || variant == "cpu" || variant == release.build.variant) {
       suitable.push_back(&release);
       if (const Version patch = newest_patch(release, *this); patch.known()) {
-        keep_suffix(request.first, found.emplace_back(ReleaseMatch{&release, patch}));
+        keep_suffix(request.first(), found.emplace_back(ReleaseMatch{&release, patch}));
       }
     }
   }
@@ -195,8 +194,9 @@ std::vector<ReleaseMatch> Context::allowed_releases() const {
 }
 
 bool Context::has_python_for(const facts::Release& release) const {
-  return release.build.is_tensorflow() || request.existing || !machine.installers.empty() ||
-         machine.pythons.empty() || std::ranges::any_of(machine.pythons, [&](const Python& it) {
+  return release.build.package->naming.asks_for_python || request.existing ||
+         !machine.installers.empty() || machine.pythons.empty() ||
+         std::ranges::any_of(machine.pythons, [&](const Python& it) {
            return has(release.build.pythons, it.version.series());
          });
 }

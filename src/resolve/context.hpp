@@ -20,10 +20,10 @@ struct Context {
 
   [[nodiscard]] Context with(Request other) const { return {std::move(other), machine, facts}; }
   [[nodiscard]] Context on(Machine other) const { return {request, std::move(other), facts}; }
-  // The preferred first: the newest, unless it is on PyTorch's own index and only a little newer.
+  // The preferred first: the newest, unless it is on its maker's own index and only a little newer.
   [[nodiscard]] std::vector<ReleaseMatch> releases() const;
 
-  // Whether a new environment can be given one without asking. TensorFlow's plans do ask.
+  // Whether a new environment can be given one without asking, or the plan would ask.
   [[nodiscard]] bool has_python_for(const facts::Release& release) const;
 
   Request request;

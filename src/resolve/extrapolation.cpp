@@ -16,17 +16,18 @@ Findings extrapolations(const Context& context) {
   };
   for (const ReleaseMatch& match : context.releases()) {
     if (match.later_patch && findings.empty()) {
-      add(context.request.framework().c_str(), Severity::warning,
+      add(context.request.gpu_package()->name.c_str(), Severity::warning,
           fmt::format("the last patch of {} {} that gpuready knows is {}. If {} exists, it is "
                       "taken to be like that one, and `check` then judges its real files.",
-                      context.request.name(), match.version.series(), match.release->patches.back(),
-                      match.version));
+                      context.request.title(), match.version.series(),
+                      match.release->patches.back(), match.version));
     } else if (match.extrapolated && !match.later_patch) {
-      add(context.request.framework().c_str(), Severity::warning,
+      add(context.request.gpu_package()->name.c_str(), Severity::warning,
           fmt::format("{} was not measured, and is taken to be like {}. Its own requirements "
                       "choose CUDA's versions, and `check` then judges its real files.",
-                      context.request.nightly ? "tf-nightly"
-                                              : context.request.name() + " " + match.version.str(),
+                      context.request.nightly
+                          ? context.request.nightly_of(context.request.gpu_package())
+                          : context.request.title() + " " + match.version.str(),
                       match.release->build.version));
     }
   }

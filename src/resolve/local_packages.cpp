@@ -10,7 +10,7 @@ namespace {
 using facts::Package;
 using Role = Package::Role;
 
-// pip's packages do not say which CUDA release they are of. Those that a TensorFlow pins are of
+// pip's packages do not say which CUDA release they are of. Those that a release pins are of
 // its own, and the newest of each go with the newest runtime.
 bool is_part_of(const Package& package, const Version& cuda, const facts::Facts& facts) {
   if (package.platform.is_windows() || package.role != Role::toolkit) {
@@ -28,14 +28,15 @@ bool is_part_of(const Package& package, const Version& cuda, const facts::Facts&
   if (runtime != facts.packages.end() && runtime->version.starts_with(cuda)) {
     return true;
   }
-  return std::ranges::any_of(facts.releases_of(facts.gpu_package(kTensorFlow), kLinux),
-                             [&](const facts::Release& release) {
-                               const auto pin = release.build.cuda_packages.find(package.name);
-                               return release.build.cuda.starts_with(cuda) &&
-                                      pin != release.build.cuda_packages.end() &&
-                                      pin->second.clauses().size() == 1 &&
-                                      pin->second.allows(package.version);
-                             });
+  const auto pins_it = [&](const facts::Release& release) {
+    const auto pin = release.build.cuda_packages.find(package.name);
+    return release.build.cuda.starts_with(cuda) && pin != release.build.cuda_packages.end() &&
+           pin->second.clauses().size() == 1 && pin->second.allows(package.version);
+  };
+  return std::ranges::any_of(facts.gpu_packages, [&](const GpuPackage& it) {
+    return it->naming.takes_own_files &&
+           std::ranges::any_of(facts.releases_of(it, kLinux), pins_it);
+  });
 }
 
 std::optional<Package> whole_toolkit(const Version& cuda, const facts::Facts& facts) {

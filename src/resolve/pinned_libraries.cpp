@@ -75,12 +75,12 @@ std::optional<StandIn> stand_in_for(const std::string& name, const Request& requ
   if (known.empty() || std::ranges::any_of(known, obeys)) {
     return std::nullopt;
   }
-  auto of_torch = named_in(facts.pinned_packages(), name);
-  std::ranges::reverse(of_torch);
-  if (const auto found = std::ranges::find_if(of_torch, obeys); found != of_torch.end()) {
+  auto of_wheels = named_in(facts.pinned_packages(), name);
+  std::ranges::reverse(of_wheels);
+  if (const auto found = std::ranges::find_if(of_wheels, obeys); found != of_wheels.end()) {
     return StandIn{**found};
   }
-  append(known, of_torch);
+  append(known, of_wheels);
   auto stand_in = between(known, facts::lower_bound(request.other_limits.at(name)),
                           request.pins->at(name), machine);
   if (stand_in && !stand_in->package.ptxas.empty()) {

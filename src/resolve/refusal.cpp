@@ -8,9 +8,10 @@ namespace gpuready::resolve {
 namespace {
 
 bool is_too_old(const Outcome& outcome) {
-  return std::ranges::any_of(outcome.judgement.findings, [](const Finding& finding) {
+  return std::ranges::any_of(outcome.judgement.findings, [&](const Finding& finding) {
     return finding.cause == Cause::windows_native_unsupported ||
-           (finding.cause == Cause::gpu_too_old_for_build && is_framework_name(finding.subject));
+           (finding.cause == Cause::gpu_too_old_for_build &&
+            outcome.candidate.includes(finding.subject));
   });
 }
 
@@ -39,7 +40,8 @@ Findings errors_of(const Outcome& outcome, const Context& context) {
   std::erase_if(errors,
                 [](const Finding& f) { return f.severity != Severity::error && !f.undecided; });
   // What goes wrong further up is of no interest while the wheel itself cannot run.
-  if (std::ranges::any_of(errors, is_framework_name, &Finding::subject) &&
+  if (std::ranges::any_of(
+          errors, [&](const Finding& f) { return outcome.candidate.includes(f.subject); }) &&
       context.machine.nodes.empty()) {
     std::erase_if(errors, [](const Finding& f) {
       return (f.subject == "driver" && !f.keeps_gpu_unlisted) || f.subject == "ptxas" ||
@@ -67,10 +69,10 @@ Findings why_no_wheel(const Outcomes& outcomes, const Context& context) {
   if (oldest != newest && gpus.size() == 1 && std::ranges::all_of(outcomes, is_too_old) &&
       outcomes.back().candidate.release().build.has_cuda) {
     return {{.cause = Cause::gpu_too_old_for_build,
-             .subject = outcomes.front().candidate.framework(),
+             .subject = outcomes.front().candidate.gpu_package()->name,
              .summary = fmt::format("No wheel of {} {} to {} has code for the {}.",
-                                    framework_title(outcomes.front().candidate.framework()), oldest,
-                                    newest, gpu_title(gpus[0].name, gpus[0].capability)),
+                                    outcomes.front().candidate.gpu_package()->title, oldest, newest,
+                                    gpu_title(gpus[0].name, gpus[0].capability)),
              .gpu = 0}};
   }
   return errors_of(best_of(outcomes), context);
@@ -80,14 +82,14 @@ Findings why_no_source_build(const Context& context) {
   if (context.machine.host.is_windows()) {
     return {
         {.cause = Cause::windows_native_unsupported,
-         .subject = "tensorflow",
+         .subject = context.request.gpu_package()->name,
          .summary = "gpuready builds from source on Linux and in WSL2, not on native Windows."}};
   }
   const ReleaseMatch match = context.releases().front();
   const facts::Recipe* recipe = context.facts.recipe(match.release->build.version);
   if (recipe == nullptr) {
     return {{.cause = Cause::release_not_measured,
-             .subject = "tensorflow",
+             .subject = context.request.gpu_package()->name,
              .summary = fmt::format("gpuready does not know how {} is built.", match.version)}};
   }
   // With its newest toolkit, which comes nearest to a new GPU and is no better for an old one.
@@ -103,18 +105,25 @@ Findings why_no_source_build(const Context& context) {
 }
 
 Finding unknown_release(const Context& context) {
-  const PackageRequest& wanted = context.request.first;
-  const auto& releases = context.facts.releases_of(context.facts.gpu_package(wanted.framework),
-                                                   context.machine.host.platform());
+  const PackageRequest& wanted = context.request.first();
+  const auto& releases = context.facts.releases_of(wanted.package, context.machine.host.platform());
+  if (releases.empty()) {
+    return {
+        .cause = Cause::release_not_measured,
+        .subject = wanted.package->name,
+        .summary = fmt::format("gpuready knows no release of {} for {}.", context.request.title(),
+                               context.machine.host.platform().name())};
+  }
   const auto series = [](const facts::Release& it) { return it.build.version.series(); };
+  // Before 1.0, a patch may change as much as a minor release.
+  const Version first_series = series(*std::ranges::min_element(releases, {}, series));
+  const Version oldest = first_series.major() == 0 ? releases.back().build.version : first_series;
   return {
       .cause = Cause::release_not_measured,
-      .subject = wanted.framework,
+      .subject = wanted.package->name,
       .summary = fmt::format(
-          "gpuready plans {} from {} on, and knows no such release {}{}.", context.request.name(),
-          wanted.framework == kJax ? releases.back().build.version
-                                   : series(*std::ranges::min_element(releases, {}, series)),
-          wanted.versions.clauses().empty() ? "at all" : "as " + wanted.versions.str(),
+          "gpuready plans {} from {} on, and knows no such release {}{}.", context.request.title(),
+          oldest, wanted.versions.clauses().empty() ? "at all" : "as " + wanted.versions.str(),
           wanted.variant.empty() ? "" : " for " + wanted.variant)};
 }
 

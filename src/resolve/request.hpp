@@ -1,40 +1,63 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "facts/facts.hpp"
 #include "model/source_build.hpp"
+#include "resolve/command.hpp"
 #include "resolve/pins.hpp"
+#include "resolve/spec.hpp"
 
 namespace gpuready::resolve {
 
-// A framework, as it was asked for.
+// A GPU package, as it was asked for.
 struct PackageRequest {
-  std::string framework = kTensorFlow;
-  std::string spec = kTensorFlow;  // as it was typed; empty for one that is already installed
+  // What a spec says by itself, before the user's other requirements narrow it.
+  struct Selection {
+    VersionRange versions;
+    std::string variant;
+    bool cpu = false;
+  };
+
+  // As if its name was typed, with that minor release if one is known.
+  static PackageRequest of(const GpuPackage& package, const Version& series = {});
+
+  // It is installed already, and the plan must only leave it working.
+  [[nodiscard]] bool is_kept() const { return spec.empty(); }
+
+  GpuPackage package;
+  std::string spec;  // as it would be typed
   VersionRange versions;
   std::string variant;
   Strings places;  // of the user's requirements that ask for it
   bool is_typed = false;
+  Selection by_spec;
+};
+
+// One that is given to pip as it was typed.
+struct OtherPackage {
+  std::string spec;
+  std::string name;  // normalised; empty for a folder or an archive
 };
 
 struct PinnedLibraries;
 
 struct Request {
-  PackageRequest first;
-  std::vector<PackageRequest> others;  // that share its environment
+  // That share one environment; never none. Those that pin their libraries come last.
+  std::vector<PackageRequest> gpu_packages;
   bool nightly = false;
   std::string wheel_path;
   std::optional<facts::Release> wheel;  // that file, measured
-  Strings other_packages;               // typed, and given to pip as they are
+  std::vector<OtherPackage> other_packages;
   // These three are shared, since a search copies its request often.
   std::shared_ptr<const project::RequirementsFiles> files =
       std::make_shared<project::RequirementsFiles>();
   std::shared_ptr<const Pins> pins = std::make_shared<Pins>();  // of those packages and files
   std::shared_ptr<const PinnedLibraries> libraries;             // set by a Context
   std::map<std::string, VersionRange> other_limits;             // the pins, as ranges of releases
-  Strings distributions;                                        // of TensorFlow, that they install
+  Strings distributions;         // of a GPU package, that they install
   std::string cpu_asked_at;      // the place of a pin that is a CPU build
   bool has_own_sources = false;  // an index in a requirements file, or constraints of the user's
   // What the frameworks that were chosen before it leave to this one.
@@ -60,57 +83,51 @@ struct Request {
   std::vector<facts::Package> supplied;      // likewise
   std::string kernel_folder;                 // of the Jupyter kernel to register, if any
   BuildOptions building;
-  // To repeat in alternatives.
-  Strings machine_flags;
-  Strings other_arguments;
-  Strings supplied_flags;
-  Strings place_flags;
+  CommandFlags flags;
 
-  [[nodiscard]] const std::string& framework() const { return first.framework; }
-  [[nodiscard]] std::string name() const { return framework_title(first.framework); }
+  [[nodiscard]] const PackageRequest& first() const { return gpu_packages.front(); }
+  PackageRequest& first() { return gpu_packages.front(); }
+  [[nodiscard]] std::span<const PackageRequest> others() const {
+    return std::span(gpu_packages).subspan(1);
+  }
+  [[nodiscard]] const GpuPackage& gpu_package() const { return first().package; }
+  [[nodiscard]] const std::string& title() const { return gpu_package()->title; }
   // Null for a package that the user's requirements do not name.
   [[nodiscard]] const Pin* pin(const std::string& package) const;
-  // `first`, if that framework is not asked for.
-  [[nodiscard]] const PackageRequest& wanted(const std::string& of_framework) const;
-  // Such parts are for TensorFlow alone.
+  // The first, if that package is not asked for.
+  [[nodiscard]] const PackageRequest& wanted(const GpuPackage& package) const;
+  // These are for one package alone.
   [[nodiscard]] bool has_own_parts() const {
-    return source || system || !wheel_path.empty() || !supplied_flags.empty();
+    return source || system || !wheel_path.empty() || ptxas || !supplied.empty();
   }
-  [[nodiscard]] bool is_tensorflow_alone() const {
-    return first.framework == kTensorFlow && others.empty();
+  [[nodiscard]] bool can_be_built() const {
+    return others().empty() && gpu_package()->naming.builds_from_source;
   }
+  // Whether `wheel` is that package's.
+  [[nodiscard]] bool has_wheel_of(const GpuPackage& package) const {
+    return wheel && wheel->build.package == package;
+  }
+  // The distribution of its nightly builds, if those are asked for; otherwise "".
+  [[nodiscard]] std::string nightly_of(const GpuPackage& package) const;
 };
 
-// By its name, or as a wheel file.
-bool names_framework(const std::string& spec);
-
-Result<project::Line> typed_line(const std::string& spec);
-
-// `specs` name each framework once at most, and the files may name them too. The rest are installed
-// along. Lines count if their markers hold in `environment`.
-Result<Request> parse_specs(const Strings& specs, const project::RequirementsFiles& files = {},
+// `specs` name each GPU package once at most, and the files may name them too. The rest are
+// installed along. Lines count if their markers hold in `environment`.
+Result<Request> request_for(const Specs& specs, const facts::Facts& facts,
+                            const project::RequirementsFiles& files = {},
                             const python::MarkerEnvironment& environment = {});
+void put_in_order(std::vector<PackageRequest>& packages);
 
-// TensorFlow comes first, then JAX.
-void set_frameworks(std::map<std::string, PackageRequest> frameworks, Request& request);
-
-// "cu126" for that index of PyTorch's, or a mirror of it; otherwise "".
-std::string torch_variant_at(const std::string& source);
-
-// The user's own command, as this request would be typed.
-std::string command_for(const Request& request);
-std::string build_command_for(const Request& request);
-
-// A freeze of TensorFlow 2.12 lists jax, which that release requires. It is not wanted for the GPU.
+// A freeze may list a GPU package only because the first requires it. It is not wanted for the GPU.
 void drop_mere_dependencies(Request& request, const facts::Facts& facts);
 
 // Adds the installed frameworks whose CUDA libraries the plan would replace.
 void keep_installed_frameworks(Request& request, const facts::Facts& facts);
 
-// The same wish, for one of its frameworks alone.
+// The same request, for one of its frameworks alone.
 Request for_framework(Request request, const PackageRequest& wanted);
 
-// The same wish, for another release or for any.
+// The same request, for another release or for any.
 Request for_release(Request request, const Version& release = {});
 
 }  // namespace gpuready::resolve

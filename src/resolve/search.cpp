@@ -62,9 +62,9 @@ std::vector<PtxasChoice> ptxas_choices(const Candidate& candidate, const Package
     return {{nullptr, Ptxas{.version = source->cuda, .targets = targets}}};
   }
   const auto& own = context.request.ptxas;
-  // Only TensorFlow is pointed at one from elsewhere.
-  const auto& at_hand =
-      candidate.framework() == kTensorFlow ? context.machine.ptxas : std::vector<Ptxas>();
+
+  const auto& at_hand = candidate.gpu_package()->naming.takes_own_files ? context.machine.ptxas
+                                                                        : std::vector<Ptxas>();
   std::vector<PtxasChoice> choices;
   for (const Packages* packages : {&candidate.toolkit, &from_pip}) {
     for (const Package* package : *packages) {
@@ -186,9 +186,9 @@ int Outcome::usable_gpus() const {
 }
 
 bool Outcome::lacks_machine_code() const {
-  return std::ranges::any_of(judgement.findings, [](const Finding& finding) {
+  return std::ranges::any_of(judgement.findings, [this](const Finding& finding) {
     return finding.severity == Severity::warning && finding.cause == Cause::gpu_too_new_for_build &&
-           is_framework_name(finding.subject);
+           candidate.includes(finding.subject);
   });
 }
 
@@ -214,14 +214,14 @@ Findings cpu_faults(const Candidate& candidate, const Context& context) {
 Outcome judge_candidate(Candidate candidate, const Context& context) {
   std::vector<std::pair<std::string, Judgement>> each;
   for (const Candidate* framework : candidate.all()) {
-    each.emplace_back(framework->framework(), judge_alone(*framework, context));
+    each.emplace_back(framework->gpu_package()->name, judge_alone(*framework, context));
   }
   return {std::move(candidate), rules::of_frameworks(std::move(each))};
 }
 
 Outcome best_stack(Candidate candidate, const Context& context) {
   const Build build = build_of(candidate, context.facts);
-  if (build.package->name == kTorch) {
+  if (build.package->naming.pins_libraries) {
     return judge_candidate(with_pinned_packages(std::move(candidate), context.facts), context);
   }
   const auto toolkits = toolkit_choices(build, context);
@@ -284,8 +284,8 @@ std::vector<Version> toolkits_to_build_on(const ReleaseMatch& match, const Conte
 }
 
 std::optional<Outcome> best_from_source(const ReleaseMatch& match, const Context& context) {
-  const facts::Recipe* recipe = context.facts.recipe(match.release->build.version);
-  if (recipe == nullptr || !context.request.is_tensorflow_alone() ||
+  if (!context.request.can_be_built() ||
+      context.facts.recipe(match.release->build.version) == nullptr ||
       context.machine.host.is_windows() || context.request.wheel || context.request.system ||
       context.request.nightly) {
     return std::nullopt;
@@ -323,7 +323,7 @@ Code best_possible(const ReleaseMatch& match, const Context& context) {
 }
 
 Outcomes search_wheels(const Context& context, Failures failures) {
-  if (!context.request.others.empty()) {
+  if (!context.request.others().empty()) {
     return search_together(context);
   }
   Outcomes outcomes;

@@ -7,31 +7,36 @@ namespace {
 
 using facts::Package;
 
-// PyTorch pins its libraries, so it chooses first.
+// One that pins its libraries chooses first.
 std::vector<PackageRequest> in_choosing_order(const Request& request) {
-  std::vector<PackageRequest> all{request.first};
-  append(all, request.others);
-  std::ranges::stable_partition(all,
-                                [](const PackageRequest& it) { return it.framework == kTorch; });
+  std::vector<PackageRequest> all = request.gpu_packages;
+  std::ranges::stable_partition(
+      all, [](const PackageRequest& it) { return it.package->naming.pins_libraries; });
   return all;
 }
 
 std::string title_of(const Candidate& candidate) {
-  return fmt::format("{} {}", framework_title(candidate.framework()), candidate.version());
+  return fmt::format("{} {}", candidate.gpu_package()->title, candidate.version());
 }
 
-// Why it cannot take what was chosen before it, beyond what the rules say; or "".
-std::string misfit(const Candidate& candidate, const Candidate& earlier, const Context& context) {
+struct Misfit {
+  std::string reason;
+  bool is_far = false;  // another CUDA altogether, which tells the least
+};
+
+// Why it cannot take what was chosen before it, beyond what the rules say; or no reason.
+Misfit misfit(const Candidate& candidate, const Candidate& earlier, const Context& context) {
   const Build& build = candidate.release().build;
   const Build& other = earlier.release().build;
   if (std::ranges::none_of(build.pythons,
                            [&](const Version& it) { return has(context.request.pythons, it); })) {
-    return fmt::format("{} and {} share no Python.", title_of(candidate), title_of(earlier));
+    return {fmt::format("{} and {} share no Python.", title_of(candidate), title_of(earlier))};
   }
   if (!context.request.fixed.empty() && build.cuda.major() != other.cuda.major()) {
-    return fmt::format(
-        "{} is for CUDA {} and {} for CUDA {}, and their cuDNNs have the same file names.",
-        title_of(candidate), build.cuda.major(), title_of(earlier), other.cuda.major());
+    return {fmt::format(
+                "{} is for CUDA {} and {} for CUDA {}, and their cuDNNs have the same file names.",
+                title_of(candidate), build.cuda.major(), title_of(earlier), other.cuda.major()),
+            true};
   }
   for (const Package* package : context.request.fixed) {
     const auto range = build.cuda_packages.find(package->name);
@@ -39,12 +44,12 @@ std::string misfit(const Candidate& candidate, const Candidate& earlier, const C
                          context.machine.gpus.size() > 1 || !context.machine.nodes.empty();
     if (range != build.cuda_packages.end() && is_used &&
         package->version < facts::lower_bound(range->second)) {
-      return fmt::format("{} needs {} {} or later, and {} takes {}.", title_of(candidate),
-                         package->name, facts::lower_bound(range->second), title_of(earlier),
-                         package->version);
+      return {fmt::format("{} needs {} {} or later, and {} takes {}.", title_of(candidate),
+                          package->name, facts::lower_bound(range->second), title_of(earlier),
+                          package->version)};
     }
   }
-  return "";
+  return {};
 }
 
 Request after(const Candidate& chosen, Request request) {
@@ -67,13 +72,13 @@ Request after(const Candidate& chosen, Request request) {
   return request;
 }
 
-// What a wheel of PyTorch's own index pins is known only once it is installed.
+// What a wheel of its maker's own index pins is known only once it is installed.
 Candidate as_installed(Candidate candidate, const Context& context) {
   const Request& request = context.request;
   for (const auto* packages : {&context.facts.pinned_packages(), &context.facts.packages}) {
     for (const Package& package : *packages) {
       const auto installed = request.installed.find(package.name);
-      if (!request.first.spec.empty() || installed == request.installed.end() ||
+      if (!request.first().is_kept() || installed == request.installed.end() ||
           package.platform.is_windows() || installed->second != package.version ||
           package.cuda.major() != candidate.release().build.cuda.major()) {
         continue;
@@ -88,10 +93,10 @@ Candidate as_installed(Candidate candidate, const Context& context) {
   return candidate;
 }
 
-// JAX has a plugin for the other CUDA too, whose fault is the one to tell.
+// It has a plugin for the other CUDA too, whose fault is the one to tell.
 bool is_beside_the_point(const ReleaseMatch& match, const Candidate& earlier,
                          const Request& request) {
-  return request.framework() == kJax && request.first.variant.empty() &&
+  return !request.gpu_package()->naming.plugins.empty() && request.first().variant.empty() &&
          match.release->build.cuda.major() > earlier.release().build.cuda.major();
 }
 
@@ -138,32 +143,32 @@ class Search {
     if (best_possible(match, context) == Code::none) {
       return std::nullopt;
     }
-    std::string reason = chosen_.empty() ? "" : misfit(bare, chosen_.front(), context);
+    Misfit failure = chosen_.empty() ? Misfit() : misfit(bare, chosen_.front(), context);
     if (!match.release->index.empty() && !context.machine.host.is_windows()) {
       if (const Candidate kept = as_installed(bare, context); kept.cudnn != nullptr) {
         return judge_candidate(kept, context).works() ? std::optional(kept) : std::nullopt;
       }
-      reason = fmt::format("gpuready does not know which libraries {}+{} pins.", title_of(bare),
-                           match.release->build.variant);
+      failure = {fmt::format("gpuready does not know which libraries {}+{} pins.", title_of(bare),
+                             match.release->build.variant)};
     }
-    if (reason.empty()) {
+    if (failure.reason.empty()) {
       Outcome outcome = best_for_wheel(match, context);
       // A toolkit of this machine's lives in `context`, and could not be shared anyway.
       if (outcome.works() && !outcome.candidate.uses(Package::Origin::folder)) {
         return std::move(outcome.candidate);
       }
       if (!chosen_.empty() && !outcome.judgement.findings.empty()) {
-        reason = fmt::format("With the libraries of {}: {}", title_of(chosen_.front()),
-                             outcome.judgement.findings.front().summary);
+        failure.reason = fmt::format("With the libraries of {}: {}", title_of(chosen_.front()),
+                                     outcome.judgement.findings.front().summary);
       }
     }
     // The first for each earlier choice, which is of the newest release that would work by itself.
-    if (!reason.empty() &&
+    if (!failure.reason.empty() &&
         (chosen_.empty() || !is_beside_the_point(match, chosen_.front(), context.request))) {
       const std::string with = chosen_.empty() ? "" : title_of(chosen_.front());
-      if (!has(tried_with_, with) && works_alone(match, context.request.first)) {
+      if (!has(tried_with_, with) && works_alone(match, context.request.first())) {
         tried_with_.push_back(with);
-        reasons_.push_back(reason);
+        misfits_.push_back(failure);
       }
     }
     return std::nullopt;
@@ -180,7 +185,8 @@ class Search {
 
   void consider(int age) {
     std::vector<Candidate> all = chosen_;
-    const auto lead = std::ranges::find(all, context_.request.framework(), &Candidate::framework);
+    const auto lead =
+        std::ranges::find(all, context_.request.gpu_package(), &Candidate::gpu_package);
     Candidate candidate = std::move(*lead);
     all.erase(lead);
     candidate.along = std::move(all);
@@ -209,17 +215,17 @@ class Search {
       if (!outcome.works()) {
         return outcomes;
       }
-      names.push_back(wanted.spec.empty() ? "the installed " + framework_title(wanted.framework)
-                                          : framework_title(wanted.framework));
+      names.push_back((wanted.is_kept() ? "the installed " : "") + wanted.package->title);
     }
     constexpr size_t kMostReasons = 3;
-    Strings reasons = reasons_;
-    if (reasons.size() > kMostReasons) {  // the first, and the closest misses
-      std::ranges::stable_partition(reasons.begin() + 1, reasons.end(), [](const std::string& it) {
-        return !contains(it, " for CUDA ");
-      });
-      reasons.resize(kMostReasons);
+    std::vector<Misfit> misfits = misfits_;
+    if (misfits.size() > kMostReasons) {  // the first, and the closest misses
+      std::ranges::stable_partition(misfits.begin() + 1, misfits.end(), std::logical_not(),
+                                    &Misfit::is_far);
+      misfits.resize(kMostReasons);
     }
+    Strings reasons;
+    std::ranges::transform(misfits, std::back_inserter(reasons), &Misfit::reason);
     outcome.judgement.findings = {
         {.cause = Cause::frameworks_conflict,
          .subject = "cudnn",
@@ -237,7 +243,7 @@ class Search {
   std::vector<Candidate> chosen_;
   std::optional<Outcome> best_;
   Rank rank_;
-  Strings reasons_;
+  std::vector<Misfit> misfits_;
   Strings tried_with_;
   std::map<const facts::Release*, bool> alone_;
 };

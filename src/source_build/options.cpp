@@ -53,12 +53,12 @@ Result<> take_checkout(resolve::Request& request) {
   Checkout& checkout = request.building.checkout;
   const std::string path = checkout.path;
   TRY_ASSIGN(checkout, of_option("--checkout", read_checkout(path)));
-  if (!request.nightly && !request.first.versions.allows(checkout.version)) {
+  if (!request.nightly && !request.first().versions.allows(checkout.version)) {
     return fail("{} is TensorFlow {}, and {} was asked for", path, checkout.version,
-                request.first.spec);
+                request.first().spec);
   }
   request.nightly = false;
-  TRY_ASSIGN(request.first.versions,
+  TRY_ASSIGN(request.first().versions,
              VersionRange::parse(fmt::format("=={}.*", checkout.version.series())));
   return {};
 }
@@ -103,7 +103,7 @@ Result<> read_build_options(bool builds_here, std::chrono::milliseconds limit,
                             resolve::Request& request) {
   BuildOptions& building = request.building;
 
-  building.as_typed = as_typed(building);
+  request.flags.building = as_typed(building);
   if (!matches(building.march, R"(^[\w.+-]*$)")) {
     return fail("--march takes a name such as native, haswell or x86-64; not '{}'", building.march);
   }

@@ -87,7 +87,7 @@ void add_container(const BuildLayout& layout, Plan& plan) {
   }
   Request request = layout.context.request;
   request.source = true;
-  request.place_flags.clear();
+  request.flags.place.clear();
   const std::string command = resolve::command_for(request) + " --format dockerfile";
   if (layout.compiler.origin != resolve::Tool::Origin::container) {
     plan.alternatives.push_back(

@@ -7,6 +7,7 @@
 #include "plan/planner.hpp"
 #include "probe/environment/distributions.hpp"
 #include "probe/environment/interpreter.hpp"
+#include "resolve/naming.hpp"
 #include "source_build/options.hpp"
 #include "workflow/index_settings.hpp"
 #include "workflow/jupyter.hpp"
@@ -26,7 +27,7 @@ Result<Python> read_installed(const std::string& path, const CommandOptions& opt
 }
 
 bool is_of_another_system(const Machine& machine) {
-  return machine.host.is_windows() != kOnWindows;
+  return machine.host.platform().os != kThisPlatform.os;
 }
 
 std::string problem_with_new_folder(const std::string& prefix, const execute::History& history) {
@@ -109,14 +110,12 @@ void keep_to_stack_shown(resolve::Request& request, const Machine& machine,
   }
   request.pythons = {shown.version_of("python")};
   request.source = shown.route == Plan::Route::source;
-  const auto hold = [&](resolve::PackageRequest& wanted) {
-    const auto exact = VersionRange::parse("==" + shown.version_of(wanted.framework).str());
+  for (resolve::PackageRequest& wanted : request.gpu_packages) {
+    const auto exact = VersionRange::parse("==" + shown.version_of(wanted.package->name).str());
     if (exact && !shown.extrapolated && !request.wheel && request.building.checkout.path.empty()) {
       wanted.versions.narrow(*exact);
     }
-  };
-  hold(request.first);
-  std::ranges::for_each(request.others, hold);
+  }
 }
 
 Result<Machine> machine_for(const CommandOptions& options, const facts::Facts& facts) {
@@ -126,7 +125,7 @@ Result<Machine> machine_for(const CommandOptions& options, const facts::Facts& f
   if (is_of_another_system(machine)) {
     if (options.installs_here || !options.python.empty()) {
       return fail("this is {}, and the machine described runs {}. `gpuready plan` shows its steps",
-                  kOnWindows ? "Windows" : "Linux", kOnWindows ? "Linux" : "Windows");
+                  kThisPlatform.name(), host.platform().name());
     }
     // Its programs are not known, and conda brings all that is needed.
     machine.pythons.clear();
@@ -167,7 +166,8 @@ Result<Plan> plan_elsewhere(const resolve::Request& request, Machine machine,
   machine.compilers.clear();
   resolve::Request same = request;
   same.source = true;
-  TRY_ASSIGN(same.first.versions, VersionRange::parse("==" + plan.version_of("tensorflow").str()));
+  TRY_ASSIGN(same.first().versions,
+             VersionRange::parse("==" + plan.version_of(request.gpu_package()->name).str()));
   return plan::make_plan(same, machine, facts);
 }
 
@@ -254,8 +254,7 @@ Result<Prepared> prepare_request(const CommandOptions& options, resolve::Request
                                  Machine machine, const facts::Facts& facts) {
   Prepared prepared;
   if (request.wheel && request.wheel->build.platform != machine.host.platform()) {
-    return fail("{} is not a wheel for {}", request.wheel_path,
-                machine.host.is_windows() ? "Windows" : "Linux");
+    return fail("{} is not a wheel for {}", request.wheel_path, machine.host.platform().name());
   }
   if (options.format == "dockerfile" ||
       (!options.format.empty() && options.description.names_a_system())) {
@@ -264,6 +263,7 @@ Result<Prepared> prepare_request(const CommandOptions& options, resolve::Request
     }
     keep_to_portable_tools(options, machine);
   }
+
   if (options.format != "dockerfile" && is_of_another_system(machine)) {
     request.prefix = join_path("", options.prefix);
     request.building.folder = options.building.folder.empty()
@@ -345,13 +345,13 @@ std::string interpreter_of(const std::string& prefix) {
 
 Result<ReleaseTable> tabulate(CommandOptions options, const facts::Facts& facts) {
   if (options.specs.empty()) {
-    options.specs = {"tensorflow"};
+    options.specs = {resolve::first_planned_package(facts)->name};
   }
-  TRY_ASSIGN(const Requirements requirements, read_requirements(options));
+  TRY_ASSIGN(const Requirements requirements, read_requirements(options, facts));
   TRY_ASSIGN(const Machine machine, machine_for(options, facts));
   TRY_ASSIGN(const std::vector<Fork> forks, forks_for(options, requirements, machine));
   TRY_ASSIGN(resolve::Request request, make_request(options, requirements, forks.front(), facts));
-  if (!request.others.empty()) {
+  if (!request.others().empty()) {
     return fail("--table shows one framework at a time");
   }
   if (machine.gpus.empty() || request.cpu) {
@@ -365,7 +365,7 @@ Result<ReleaseTable> tabulate(CommandOptions options, const facts::Facts& facts)
 }
 
 Result<Prepared> prepare(const CommandOptions& options, const facts::Facts& facts) {
-  TRY_ASSIGN(const Requirements requirements, read_requirements(options));
+  TRY_ASSIGN(const Requirements requirements, read_requirements(options, facts));
   if (!requirements.has_markers()) {
     return prepare_fork(options, requirements, {}, std::nullopt, facts);
   }

@@ -1,6 +1,7 @@
 #include "workflow/replanning.hpp"
 
 #include "python/names.hpp"
+#include "resolve/naming.hpp"
 #include "rules/advice.hpp"
 #include "workflow/prepare.hpp"
 
@@ -68,7 +69,7 @@ std::vector<Strings> nearest_releases(const rules::Stack& stack) {
     if (series != present && std::ranges::all_of(stack.machine.gpus, has_code) &&
         has(release.build.pythons, stack.environment.python.version.series())) {
       add_once(series > present ? newer : older,
-               Strings{stack.build.package->name + "==" + series.str()});
+               Strings{fmt::format("{}=={}", stack.build.package->name, series)});
     }
   }
   std::ranges::reverse(newer);
@@ -84,7 +85,7 @@ std::optional<Plan> Replanner::same_build() const {
 
 std::optional<Plan> Replanner::another_build() const {
   const Build& build = stack.build;
-  if (stack.runtime().takes_any_cuda) {  // so each release has one build
+  if (!resolve::has_variants(build.package)) {
     return first_that_works(nearest_releases(stack), *this);
   }
   const std::string same_release =

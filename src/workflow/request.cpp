@@ -8,6 +8,7 @@
 #include "probe/environment/package_reader.hpp"
 #include "probe/host/supplied.hpp"
 #include "probe/host/tools.hpp"
+#include "resolve/naming.hpp"
 #include "source_build/options.hpp"
 
 namespace gpuready::workflow {
@@ -26,7 +27,7 @@ Result<> read_files(const CommandOptions& options, const facts::Facts& facts,
     if (!request.ptxas->version.known()) {
       return fail("--ptxas: {} {}", options.ptxas, request.ptxas->problem);
     }
-    append(request.supplied_flags, {"--ptxas", options.ptxas});
+    append(request.flags.own_files, {"--ptxas", options.ptxas});
   }
   for (const auto& [part, path] : options.supplied) {
     if (path.empty()) {
@@ -43,7 +44,7 @@ Result<> read_files(const CommandOptions& options, const facts::Facts& facts,
       return fail("--{}: {}", part, package.error().message);
     }
     request.supplied.push_back(std::move(*package));
-    append(request.supplied_flags, {"--" + part, path});
+    append(request.flags.own_files, {"--" + part, path});
   }
   return {};
 }
@@ -78,6 +79,40 @@ Result<> refuse_contradictions(const CommandOptions& options, const resolve::Req
   return {};
 }
 
+Result<> refuse_unsupported(const resolve::Request& request, const facts::Facts& facts) {
+  using Naming = Profile::Naming;
+  const Naming& naming = request.gpu_package()->naming;
+  if (request.has_own_parts() && (!request.others().empty() || !naming.takes_own_files)) {
+    return fail("a source build, --system, a wheel file and your own CUDA files are for {} alone",
+                resolve::titles_with(&Naming::takes_own_files, facts));
+  }
+  if (request.source && !naming.builds_from_source) {
+    return fail("a source build is for {}",
+                resolve::titles_with(&Naming::builds_from_source, facts));
+  }
+  if (request.tensorrt && !naming.takes_tensorrt) {
+    return fail("--with tensorrt is for {}", resolve::titles_with(&Naming::takes_tensorrt, facts));
+  }
+  return {};
+}
+
+// Those of the user's own files are added as they are read.
+resolve::CommandFlags flags_to_repeat(const CommandOptions& options) {
+  resolve::CommandFlags flags{.machine = options.description.as_flags()};
+  for (const auto& file : options.requirement_files) {
+    flags.requirement_files.push_back(os::absolute_path(file));
+  }
+  if (const auto& kernel = options.jupyter_kernel) {
+    flags.jupyter = kernel->empty() ? Strings{"--jupyter"} : Strings{"--jupyter-name", *kernel};
+  }
+  if (!options.python.empty()) {
+    flags.place = {"--python", options.python};
+  } else if (options.prefix != CommandOptions().prefix) {
+    flags.place = {"--prefix", options.prefix};
+  }
+  return flags;
+}
+
 Result<> keep_to_pythons(const Fork& fork, resolve::Request& request) {
   request.python_patches = fork.patches;
   if (fork.pythons.empty()) {
@@ -109,38 +144,13 @@ Result<> choose_installer(const CommandOptions& options, resolve::Request& reque
 Result<resolve::Request> make_request(const CommandOptions& options,
                                       const Requirements& requirements, const Fork& fork,
                                       const facts::Facts& facts) {
-  for (const auto& spec : options.specs) {
-    if (!options.description.gpus.empty() && matches(spec, R"(^\d{3,4}$)")) {
-      return fail("'{}' is not a package. A name with spaces needs quotes: --gpu \"{} {}\"", spec,
-                  options.description.gpus.back(), spec);
-    }
-  }
-  Strings specs = options.specs;
-  if (!options.building.checkout.path.empty() &&
-      std::ranges::none_of(specs, resolve::names_framework)) {
-    specs.emplace_back(kTensorFlow);
-  }
   TRY_ASSIGN(resolve::Request request,
-             resolve::parse_specs(specs, requirements.files, fork.environment));
+             resolve::request_for(requirements.typed, facts, requirements.files, fork.environment));
   resolve::drop_mere_dependencies(request, facts);
   TRY(keep_to_pythons(fork, request));
   TRY(choose_installer(options, request));
   request.wants_one_list = options.format == "conda" || options.format == "requirements";
-  request.other_arguments = request.other_packages;
-  for (const auto& file : options.requirement_files) {
-    append(request.other_arguments, {"-r", os::absolute_path(file)});
-  }
-  if (options.jupyter_kernel) {
-    append(request.other_arguments, options.jupyter_kernel->empty()
-                                        ? Strings{"--jupyter"}
-                                        : Strings{"--jupyter-name", *options.jupyter_kernel});
-  }
-  if (options.prefix != CommandOptions().prefix) {
-    request.place_flags = {"--prefix", options.prefix};
-  }
-  if (!options.python.empty()) {
-    request.place_flags = {"--python", options.python};
-  }
+  request.flags = flags_to_repeat(options);
   request.cpu = request.cpu || options.cpu;
   request.require_gpu = options.require_gpu;
   request.source = options.source;
@@ -148,17 +158,11 @@ Result<resolve::Request> make_request(const CommandOptions& options,
   request.tensorrt = has(options.extras, "tensorrt");
   request.nccl = has(options.extras, "nccl");
   request.prefix = os::absolute_folder(options.prefix);
-  request.machine_flags = options.description.as_flags();
+
   TRY(refuse_contradictions(options, request));
   TRY(read_files(options, facts, request));
   TRY(refuse_missing_files(requirements, fork));
-  if (!request.is_tensorflow_alone() && request.has_own_parts()) {
-    return fail(
-        "a source build, --system, a wheel file and your own CUDA files are for TensorFlow alone");
-  }
-  if (request.tensorrt && request.framework() != kTensorFlow) {
-    return fail("--with tensorrt is for TensorFlow");
-  }
+  TRY(refuse_unsupported(request, facts));
   const bool is_described = options.description.names_a_system();
   request.building = options.building;
   request.building.for_this_cpu = !options.installs_here || !is_described;

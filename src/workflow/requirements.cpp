@@ -4,6 +4,7 @@
 #include "base/regex.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
+#include "resolve/naming.hpp"
 #include "workflow/request.hpp"
 
 namespace gpuready::workflow {
@@ -36,6 +37,22 @@ Result<> add_standing_constraints(const project::Surroundings& around,
     }
   }
   return {};
+}
+
+Result<resolve::Specs> typed_specs(const CommandOptions& options, const facts::Facts& facts) {
+  for (const auto& spec : options.specs) {
+    if (!options.description.gpus.empty() && matches(spec, R"(^\d{3,4}$)")) {
+      return fail("'{}' is not a package. A name with spaces needs quotes: --gpu \"{} {}\"", spec,
+                  options.description.gpus.back(), spec);
+    }
+  }
+  TRY_ASSIGN(resolve::Specs specs, resolve::parse_specs(options.specs, facts));
+  const auto names_package = [](const resolve::Spec& it) { return static_cast<bool>(it.package); };
+  if (!options.building.checkout.path.empty() && std::ranges::none_of(specs, names_package)) {
+    specs.push_back(
+        resolve::spec_for(resolve::first_with(&Profile::Naming::builds_from_source, facts)));
+  }
+  return specs;
 }
 
 Result<> refuse_outside_image(const project::LocalFile& file) {
@@ -72,12 +89,11 @@ Result<> refuse_secrets_in(const project::LocalFile& folder, const Strings& secr
 
 std::vector<const Line*> Requirements::lines() const {
   std::vector<const Line*> all;
-  const auto add = [&](const std::vector<Line>& more) {
-    std::ranges::transform(more, std::back_inserter(all), [](const Line& it) { return &it; });
-  };
-  add(typed);
+  for (const resolve::Spec& spec : typed) {
+    all.push_back(&spec.line);
+  }
   for (const project::RequirementsFile& file : files) {
-    add(file.lines);
+    std::ranges::transform(file.lines, std::back_inserter(all), [](const Line& it) { return &it; });
   }
   return all;
 }
@@ -93,7 +109,7 @@ std::string path_from_here(const std::string& path) {
   return is_inside(whole, here) && parent_path(here) != here ? relative_path(whole, here) : whole;
 }
 
-Result<Requirements> read_requirements(const CommandOptions& options) {
+Result<Requirements> read_requirements(const CommandOptions& options, const facts::Facts& facts) {
   const bool in_image = options.format == "dockerfile";
   const project::Surroundings around{
       .variables = os::environment(),
@@ -101,12 +117,6 @@ Result<Requirements> read_requirements(const CommandOptions& options) {
       .read = os::read_file,
       .exists = os::exists};
   Requirements requirements;
-  for (const auto& spec : options.specs) {
-    // What does not parse is refused with the request, which knows the likely mistakes.
-    if (auto line = resolve::typed_line(spec)) {
-      requirements.typed.push_back(std::move(*line));
-    }
-  }
   for (const auto& path : options.requirement_files) {
     TRY_ASSIGN(project::RequirementsFile file,
                project::read_requirements_file(project::is_url(path) ? path : path_from_here(path),
@@ -117,6 +127,7 @@ Result<Requirements> read_requirements(const CommandOptions& options) {
     requirements.files.push_back(std::move(file));
   }
   TRY(add_standing_constraints(around, options, requirements));
+  TRY_ASSIGN(requirements.typed, typed_specs(options, facts));
   return requirements;
 }
 

@@ -8,7 +8,7 @@ namespace gpuready::workflow {
 struct CommandOptions;
 
 struct Requirements {
-  std::vector<project::Line> typed;
+  resolve::Specs typed;
   project::RequirementsFiles files;
 
   // Typed, or in any file.
@@ -16,7 +16,7 @@ struct Requirements {
   [[nodiscard]] bool has_markers() const;
 };
 
-Result<Requirements> read_requirements(const CommandOptions& options);
+Result<Requirements> read_requirements(const CommandOptions& options, const facts::Facts& facts);
 
 // Pythons on which the same lines hold. Markers fork a resolution, as uv calls it.
 struct Fork {

@@ -119,8 +119,11 @@ Result<Checked> check_installed(const CommandOptions& options, const Plan& plan,
 }
 
 CommandOptions options_to_install(CommandOptions options, const Plan& plan,
-                                  const std::string& wheel) {
-  std::erase_if(options.specs, resolve::names_framework);
+                                  const std::string& wheel, const facts::Facts& facts) {
+  std::erase_if(options.specs, [&](const std::string& text) {
+    const auto specs = resolve::parse_specs({text}, facts);
+    return specs && specs->front().package;
+  });
   options.specs.insert(options.specs.begin(), wheel);
   options.source = false;
   options.cpu = !plan.build.source.cuda.known();

@@ -34,6 +34,6 @@ std::optional<Finding> unfinished_change(const std::string& prefix);
 
 // The same options, for `setup` to install the wheel that a plan built.
 CommandOptions options_to_install(CommandOptions options, const Plan& plan,
-                                  const std::string& wheel);
+                                  const std::string& wheel, const facts::Facts& facts);
 
 }  // namespace gpuready::workflow

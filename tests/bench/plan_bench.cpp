@@ -37,7 +37,8 @@ Result<std::vector<std::pair<double, std::string>>> measure() {
                              : facts::describe_driver(facts, Version(driver), machine);
         for (const char* spec :
              {"tensorflow", "tensorflow==1.12", "tensorflow==2.3", "tensorflow==2.20"}) {
-          TRY_ASSIGN(const resolve::Request request, resolve::parse_specs({spec}));
+          TRY_ASSIGN(const resolve::Specs specs, resolve::parse_specs({spec}, facts));
+          TRY_ASSIGN(const resolve::Request request, resolve::request_for(specs, facts));
           times.emplace_back(time_of(request, machine, facts),
                              fmt::format("{}, compute {}, driver {}, {}", spec,
                                          architecture.capability, driver, system));

@@ -25,6 +25,7 @@ SETUP = ["setup", "tensorflow", "--gpu", "RTX 3090"]
         (["check", "--machine", ROOT / "LICENSE"], "not JSON"),
         (["check", "--facts", "/no/such"], "/no/such"),
         (["plan"], "name the framework"),
+        (["check", "--framework", "kiln"], "kiln not in {tensorflow,torch,jax"),
         (["plan", "tensorflow", "--os", "beos"], "no known system is called 'beos'"),
         (["check", "--gpu", "0"], "not a GPU's number"),
         (["check", "--gpu", "GPU 1"], "not a GPU's number"),
@@ -176,3 +177,11 @@ def test_no_gpu_means_the_cpu_build_except_on_a_login_node(tmp_path, scheduler, 
     saved.write_text(json.dumps({"schema": 1, "host": {"scheduler": scheduler}}))
     answer = gpuready("setup", "tensorflow", "--dry-run", "--machine", saved, cwd=tmp_path)
     assert (answer["route"], answer["exit"]) == (route, code)
+
+
+def test_framework_takes_a_profile_of_the_users_own(tmp_path):
+    profile = tmp_path / "packages/kiln/profile.toml"
+    profile.parent.mkdir(parents=True)
+    profile.write_text('format = 1\ntitle = "Kiln"\norder = 90\nsource = "Made up for this test."\n')
+    answer = gpuready("check", "--framework", "kiln", "--facts", tmp_path, "--gpu", "T4")
+    assert "framework-missing" in causes(answer)

@@ -152,8 +152,10 @@ void fuzz_specs(std::string_view text) {
       {.read = [&](const std::string&) -> Result<std::string> { return std::string(text); },
        .exists = [](const std::string& path) { return path.size() % 2 == 0; }});
   for (const auto& request :
-       {resolve::parse_specs(lines, {}, environment),
-        resolve::parse_specs({}, {file.value_or(project::RequirementsFile())}, environment)}) {
+       {resolve::request_for(resolve::parse_specs(lines, real_facts()).value_or(resolve::Specs()),
+                             real_facts(), {}, environment),
+        resolve::request_for({}, real_facts(), {file.value_or(project::RequirementsFile())},
+                             environment)}) {
     if (request) {
       resolve::command_for(*request);
     }
@@ -176,7 +178,8 @@ void fuzz_machine(std::string_view text) {
   require_plain(report::machine_markdown(machine, judgement.findings, {}));
   json_document(report::check_json(machine, judgement));
   if (text.size() % 16 == 0) {  // a plan takes as long as the rest ten times over
-    resolve::Request request = resolve::parse_specs({"tensorflow==2.15"}).value();
+    const auto specs = resolve::parse_specs({"tensorflow==2.15"}, real_facts()).value();
+    resolve::Request request = resolve::request_for(specs, real_facts()).value();
     request.prefix = "/env";
     request.wants_alternatives = false;
     require_plain(report::plan_text(plan::make_plan(request, machine, real_facts()),

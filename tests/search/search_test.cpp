@@ -34,7 +34,8 @@ std::vector<resolve::Request> requests() {
   }
   std::vector<resolve::Request> all;
   for (const auto& spec : specs) {
-    all.push_back(resolve::parse_specs({spec}).value());
+    all.push_back(
+        resolve::request_for(resolve::parse_specs({spec}, known()).value(), known()).value());
     all.back().prefix = "/env";
     all.back().wants_alternatives = false;
   }
@@ -65,7 +66,7 @@ class Trial {
         for (const resolve::Request& request : all) {
           if (number++ % stride == 0 && !testing::Test::HasFailure()) {
             SCOPED_TRACE(fmt::format("compute {}, driver {}, {}, {}", capability, branch, system,
-                                     request.first.spec));
+                                     request.first().spec));
             try_one(request, machine);
           }
         }
@@ -115,8 +116,8 @@ class Trial {
                                 return host.glibc.known() && host.glibc < release.build.glibc;
                               });
     const auto [entry, fresh] = answers_.try_emplace(
-        fmt::format("{} {} {} {} {}", request.first.spec, machine.driver.version, host.is_windows(),
-                    host.wsl, too_new));
+        fmt::format("{} {} {} {} {}", request.first().spec, machine.driver.version,
+                    host.is_windows(), host.wsl, too_new));
     if (fresh) {
       entry->second = any_stack_works({request, machine, known()});
     }

@@ -54,7 +54,7 @@ TEST(SourcePlans, EveryReleaseEndsWithAnInstalledWheelAndLeavesNoNameUnfilled) {
       request.cpu = cpu;
       request.building.folder = "/build";
       const Plan plan = planned(request, described({"GTX 1080"}, "", "ubuntu18.04"));
-      SCOPED_TRACE(request.first.spec);
+      SCOPED_TRACE(request.first().spec);
       EXPECT_THAT(script(plan), HasSubstr("install /build/wheel/*.whl"));
       for (const Step& step : plan.steps) {
         const auto* run = step.as<action::Run>();

@@ -72,8 +72,8 @@ TEST(PyTorchWheels, ServeTheGpusThatTheirBuildScriptsName) {
 void expect_agreement(const facts::Release& release, const Machine& machine) {
   const Build& build = release.build;
   resolve::Request request = asked({build.package->name + "==" + build.version.str()});
-  request.first.versions = value(VersionRange::parse("==" + build.version.str()));
-  request.first.variant = build.variant;
+  request.first().versions = value(VersionRange::parse("==" + build.version.str()));
+  request.first().variant = build.variant;
   request.wants_alternatives = false;
   const Plan plan = planned(request, machine);
   const resolve::Context context(request, machine, real_facts());

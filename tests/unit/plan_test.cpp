@@ -7,6 +7,11 @@
 namespace gpuready {
 namespace {
 
+std::string refusal_of(const Strings& texts) {
+  const auto specs = resolve::parse_specs(texts, real_facts());
+  return specs ? error_of(resolve::request_for(*specs, real_facts())) : error_of(specs);
+}
+
 TEST(Specs, AMinorVersionMeansAnyPatch) {
   const Machine machine = described({"RTX 2060"});
   EXPECT_EQ(planned("tensorflow==2.1", machine).version_of("tensorflow").str(), "2.1.4");
@@ -37,13 +42,11 @@ TEST(Specs, TheUsersOwnPinsSteerTheChoice) {
 }
 
 TEST(Specs, MistakesAreNamed) {
-  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflow", "2.15"})),
-              HasSubstr("goes with its name"));
-  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflow=>2"})), HasSubstr("'=>2'"));
-  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflowjs"})), HasSubstr("name the framework"));
-  EXPECT_THAT(error_of(resolve::parse_specs({"tensorflow", "tensorflow-gpu"})), HasSubstr("twice"));
-  EXPECT_THAT(error_of(resolve::parse_specs({"torch", "pytorch"})),
-              HasSubstr("PyTorch is named twice"));
+  EXPECT_THAT(refusal_of({"tensorflow", "2.15"}), HasSubstr("goes with its name"));
+  EXPECT_THAT(refusal_of({"tensorflow=>2"}), HasSubstr("'=>2'"));
+  EXPECT_THAT(refusal_of({"tensorflowjs"}), HasSubstr("name the framework"));
+  EXPECT_THAT(refusal_of({"tensorflow", "tensorflow-gpu"}), HasSubstr("twice"));
+  EXPECT_THAT(refusal_of({"torch", "pytorch"}), HasSubstr("PyTorch is named twice"));
 }
 
 TEST(Specs, OtherPackagesGoInUnderThePins) {
@@ -174,10 +177,10 @@ TEST(Plans, FitAnExistingEnvironment) {
   EXPECT_THAT(script(plan), HasSubstr("--prefix /old/gpuready/libraries"));
   EXPECT_THAT(script(plan), HasSubstr("uninstall --yes tensorflow-cpu"));
 
-  request.first.versions = value(VersionRange::parse(">=2.20"));
+  request.first().versions = value(VersionRange::parse(">=2.20"));
   EXPECT_THAT(causes(plan::make_plan(request, described({"T4"}), real_facts()).findings),
               ElementsAre("python-version-unsupported"));
-  request.other_arguments = {"pandas"};
+  request.other_packages = {{"pandas", "pandas"}};
   EXPECT_THAT(alternatives(plan::make_plan(request, described({"T4"}), real_facts())),
               HasSubstr("pandas --prefix new-env"));
 }
@@ -294,7 +297,7 @@ TEST(TensorRt, BehindTheLoginIsAskedForAndThenTakenByPath) {
   EXPECT_FALSE(std::ranges::any_of(plan.steps, &Step::blocks_install));
   EXPECT_THAT(script(plan), HasSubstr("-f " + scratch / name));
 
-  request.first.versions = value(VersionRange::parse("==2.10.*"));
+  request.first().versions = value(VersionRange::parse("==2.10.*"));
   EXPECT_THAT(planned(request, described({"T4"})).findings.at(0).summary,
               HasSubstr("libnvinfer.so.7"));
   EXPECT_THAT(error_of(probe::read_supplied("cudnn", scratch / name, real_facts(), {})),
@@ -308,9 +311,9 @@ TEST(Nccl, IsOneThatHasCodeForTheGpus) {
   request.nccl = true;
   const Plan plan = planned(request, described({"RTX 5090"}));
   EXPECT_GE(plan.version_of("nccl"), Version("2.25"));
-  request.first.versions = value(VersionRange::parse("==1.11.*"));
+  request.first().versions = value(VersionRange::parse("==1.11.*"));
   EXPECT_THAT(planned(request, described({"V100"})).steps.at(0).why, HasSubstr("NCCL 2."));
-  request.first.versions = value(VersionRange::parse("==2.10.*"));
+  request.first().versions = value(VersionRange::parse("==2.10.*"));
   EXPECT_THAT(causes(planned(request, described({"V100"})).findings, Severity::note),
               Contains("nccl-not-needed"));
 }

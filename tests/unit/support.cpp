@@ -76,7 +76,8 @@ resolve::Request asked(const Strings& specs, const Strings& requirement_lines) {
     files = {
         value(project::read_requirements_file("r.txt", project::FileKind::requirements, around))};
   }
-  resolve::Request request = value(resolve::parse_specs(specs, files));
+  resolve::Request request = value(
+      resolve::request_for(value(resolve::parse_specs(specs, real_facts())), real_facts(), files));
   request.prefix = "/env";
   request.building.folder = "/build";
   return request;
