@@ -129,3 +129,13 @@ def test_bad_input_is_named(tmp_path, argv, message):
     answer = gpuready("plan", "torch", *argv, cwd=tmp_path)
     assert answer["exit"] == 2
     assert message in answer["error"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_machine_opens_as_powershell_saves_it(tmp_path, encoding):
+    text = (ROOT / "tests/samples/machine-1-windows.json").read_text()
+    file = tmp_path / "pc.json"
+    file.write_text(text)
+    plain = gpuready("check", "--machine", file)
+    file.write_text("\ufeff" + text, encoding=encoding, newline="\r\n")
+    assert gpuready("check", "--machine", file) == plain

@@ -5,7 +5,7 @@ import sys
 import pytest
 from small_environment import write
 from small_torch import install
-from support import causes, compile_library, gpuready, nvcc_library, run
+from support import STANDIN, causes, compile_library, gpuready, nvcc_library, run
 
 PROFILE = """format = 1
 title = "Sparkle"
@@ -98,3 +98,14 @@ def test_a_bad_pattern_names_its_profile(site, tmp_path):
     assert answer["exit"] == 2
     assert "sparkle/profile.toml" in str(answer)
     assert "is not a regular expression" in str(answer)
+
+
+@pytest.mark.parametrize("options", [[], ["--cpu"]])
+def test_it_is_not_verified_and_no_python_is_taken_from_its_folder(site, tmp_path, options):
+    write(tmp_path / "facts/packages/sparkle/workload.py", f"open('{tmp_path}/ran', 'w')")
+    argv = ["--python", site.parents[2], "--facts", tmp_path / "facts", *options]
+    answer = gpuready("verify", *argv, LD_LIBRARY_PATH=STANDIN, STANDIN_KERNEL="right")
+    assert (answer["passed"], answer["exit"], causes(answer)) == (False, 3, ["verification-failed"])
+    assert "Sparkle is not verified" in answer["findings"][0]["summary"]
+    assert [it["name"] for it in answer["skipped"]] == ["workload"]
+    assert not (tmp_path / "ran").exists()

@@ -207,3 +207,19 @@ def test_the_users_own_sitecustomize_still_runs(tmp_path):
     (tmp_path / "site/sitecustomize.py").write_text("LOSS = 0.5")
     script = USES + "import sitecustomize; print(sitecustomize.LOSS)"
     assert verify_script(tmp_path, script, PYTHONPATH=tmp_path / "site")["passed"]
+
+
+@pytest.mark.parametrize(
+    ("peak", "status", "evidence"),
+    [("512", 0, ""), ("0", 3, "put no tensor there"), ("1 // 0", 3, "This PyTorch does not say")],
+)
+def test_a_package_is_judged_by_the_memory_that_it_took(tmp_path, peak, status, evidence):
+    (tmp_path / "torch.py").write_text(
+        "class cuda:\n"
+        "    _initialized = True\n"
+        "    device_count = lambda: 1\n"
+        f"    max_memory_allocated = lambda _: {peak}\n"
+    )
+    answer = verify_script(tmp_path, "import torch\n" + USES + AGREES)
+    assert answer["exit"] == status
+    assert evidence in str(answer["findings"])

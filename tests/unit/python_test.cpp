@@ -9,6 +9,24 @@
 namespace gpuready {
 namespace {
 
+TEST(Tags, SayWhichPythonAndGlibcAWheelNeeds) {
+  const auto needs = [](const char* metadata) {
+    const python::Tags tags = python::declared_tags(metadata);
+    return python::sole_python(tags).str() + "|" + python::oldest_glibc(tags).str();
+  };
+  EXPECT_EQ(needs("Tag: cp37-cp37m-manylinux2010_x86_64\r\n"), "3.7|2.12");
+  EXPECT_EQ(needs("Tag: cp312-cp312-manylinux_2_28_x86_64\nTag: cp312-cp312-manylinux_2_27_x86_64"),
+            "3.12|2.27");
+  EXPECT_EQ(needs("Tag: cp39-abi3-linux_x86_64"), "|");
+  EXPECT_EQ(needs("Tag: cp310.cp311-none-win_amd64"), "|");
+  EXPECT_EQ(needs("Tag: nonsense"), "|");
+}
+
+TEST(Tags, AHugeCompressedSetIsRefused) {
+  const std::string part = join(Strings(2000, "a"), ".");
+  EXPECT_FALSE(python::parse_tags(join({part, part, part}, "-")).has_value());
+}
+
 TEST(Requirement, AppliesByPythonSystemAndExtra) {
   const auto applies = [](const std::string& marker, const char* version,
                           Platform platform = kLinux, const std::string& extra = "") {

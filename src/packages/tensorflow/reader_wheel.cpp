@@ -8,6 +8,7 @@
 #include "facts/nvidia_needs.hpp"
 #include "facts/sonames.hpp"
 #include "packages/tensorflow/tensorrt_sign.hpp"
+#include "python/wheel_name.hpp"
 
 namespace gpuready::packages::tensorflow {
 namespace {
@@ -84,24 +85,27 @@ Result<> find_tensorrt(const std::string& path, Build& build, const facts::Facts
 
 Result<facts::Release> measure_wheel(const std::string& path, const GpuPackage& package,
                                      const facts::Facts& facts) {
-  const auto name = match_groups(
-      file_name(path), R"(^(\w+)-(\d[^-]*)-(?:\d[^-]*-)?cp(\d)(\d+)-.*(linux.*x86_64|win_amd64))");
-  if (!name) {
+  const auto name = python::WheelName::parse(file_name(path));
+  const python::Tag tag = name ? name->tags.front() : python::Tag();
+  const auto platform = Platform::of_wheel(tag);
+  // One for the stable ABI gets the Python that it names.
+  const Version interpreter = python::sole_python({{.interpreter = tag.interpreter}});
+  if (!name || !platform || platform->arch != Platform::Arch::x86_64 || !interpreter.known()) {
     return fail("its name is not that of a wheel for Linux or Windows on x86-64, which pip needs");
   }
   facts::Release release;
   Build& build = release.build;
   build = {.package = package,
-           .distribution = normal_package_name((*name)[0]),
-           .version = Version((*name)[1]),
-           .pythons = {Version((*name)[2] + "." + (*name)[3])},
-           .glibc = Version(replace_all(capture(path, R"(manylinux_(2_\d+)[^/]*$)"), "_", ".")),
-           .platform = (*name)[4] == "win_amd64" ? kWindows : kLinux};
+           .distribution = name->name,
+           .version = Version(name->version.str()),
+           .pythons = {interpreter},
+           .glibc = python::oldest_glibc(name->tags),
+           .platform = *platform};
   release.behaviour = facts.behaviour(build);
   TRY(read_binaries(path, release));
   TRY(read_texts(path, release));
   // Only the published wheels are known to share their builder's choices.
-  const bool published = contains(file_name(path), "manylinux") || build.platform.is_windows();
+  const bool published = build.glibc.known() || build.platform.is_windows();
   build.cpu_features = published ? release.behaviour.cpu_features : Strings();
   if (const facts::Release* known = facts.release(build); known != nullptr && published) {
     release.clues.defines.insert(known->clues.defines.begin(), known->clues.defines.end());

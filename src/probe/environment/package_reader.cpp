@@ -7,6 +7,7 @@
 #include "facts/nvidia_needs.hpp"
 #include "facts/sonames.hpp"
 #include "probe/host/library_versions.hpp"
+#include "python/tags.hpp"
 
 namespace gpuready::probe {
 namespace {
@@ -242,11 +243,11 @@ std::string owning_distribution(const Installation& installation, const GpuPacka
 }
 
 void read_wheel_tags(const Distribution& distribution, Build& build) {
-  const std::string wheel = distribution.read("WHEEL");
-  if (const auto tag = match_groups(wheel, R"(Tag: cp(\d)(\d+)-cp)")) {
-    build.pythons = {Version(join(*tag, "."))};
+  const python::Tags tags = python::declared_tags(distribution.read("WHEEL"));
+  if (const Version interpreter = python::sole_python(tags); interpreter.known()) {
+    build.pythons = {interpreter};
   }
-  build.glibc = Version(replace_all(capture(wheel, R"(manylinux_(2_\d+))"), "_", "."));
+  build.glibc = python::oldest_glibc(tags);
 }
 
 void find_missing_imports(const Installation& installation, const Build& build,
