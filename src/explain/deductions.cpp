@@ -141,7 +141,10 @@ class Deducer {
 
   void source_build(const GpuPackage& package) {
     const Version stated = version(package->releases.log_version);
-    if (const facts::Recipe* recipe = stated.known() ? facts_.recipe(stated) : nullptr) {
+    const bool is_buildable =
+        facts_.files.has(facts::package_file(package->name, "build-recipes.toml"));
+    if (const facts::Recipe* recipe =
+            is_buildable && stated.known() ? facts_.recipe(stated) : nullptr) {
       set("release_bazel", recipe->bazel);
     }
   }

@@ -42,16 +42,16 @@ Result<> read_parsed(const toml::table& table, const std::string& origin,
 // Relative to the directory. Folders that data/ does not have are not entered.
 Strings users_paths(const std::string& directory) {
   Strings paths;
-  const auto add = [&](const std::string& folder, const char* pattern) {
-    for (const auto& path : os::find_in_directory(join_path(directory, folder), pattern)) {
+  const auto add = [&](const std::string& folder) {
+    for (const auto& path : os::find_in_directory(join_path(directory, folder), R"(\.toml$)")) {
       paths.push_back(folder + file_name(path));
     }
   };
-  add("", R"(\.toml$)");
-  add("logs/", R"(\.toml$)");
+  add("");
+  add("logs/");
   for (const auto& package : os::list_directory(join_path(directory, "packages"))) {
-    add(package_file(package, ""), R"(\.(?:toml|py)$)");
-    add(package_file(package, "logs/"), R"(\.toml$)");
+    add(package_file(package, ""));
+    add(package_file(package, "logs/"));
   }
   return paths;
 }
@@ -69,7 +69,9 @@ std::string package_file(std::string_view package, std::string_view file) {
 Result<DataFolder> DataFolder::open(const std::string& directory) {
   DataFolder folder;
   for (const auto& [path, text] : embedded_files()) {
-    folder.sources_.emplace(path, Source{path, text});
+    if (path.ends_with(".toml")) {
+      folder.sources_.emplace(path, Source{path, text});
+    }
   }
   if (directory.empty()) {
     return folder;
@@ -105,11 +107,11 @@ DataFolder::Source DataFolder::users_source(const std::string& path, std::string
   return Source{path, *kept, kept};
 }
 
-// A package may have any file that another has. Log rules and Python files may have any name.
+// A package may have any file that another has. Files of log rules may have any name.
 bool DataFolder::takes(const std::string& path) const {
   const std::string inner = path_in_package(path);
   const auto is_alike = [&](const auto& it) { return path_in_package(it.first) == inner; };
-  return has(path) || matches(path, R"(^(?:packages/[^/]+/)?logs/|\.py$)") ||
+  return has(path) || matches(path, "^(?:packages/[^/]+/)?logs/") ||
          (!inner.empty() && std::ranges::any_of(sources_, is_alike));
 }
 
@@ -157,11 +159,6 @@ Strings DataFolder::paths() const {
     }
   }
   return all;
-}
-
-std::string_view DataFolder::text(const std::string& path) const {
-  const auto found = sources_.find(path);
-  return found == sources_.end() ? std::string_view() : found->second.text;
 }
 
 Result<> DataFolder::read(const std::vector<DataFile>& files) const {

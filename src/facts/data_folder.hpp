@@ -1,4 +1,4 @@
-// The files of data/, which are embedded, with those of a user's folder in their place.
+// The TOML files of data/, which are embedded, with those of a user's folder in their place.
 #pragma once
 
 #include <functional>
@@ -27,8 +27,6 @@ class DataFolder {
 
   [[nodiscard]] bool has(const std::string& path) const { return sources_.contains(path); }
   [[nodiscard]] Strings paths() const;  // sorted
-  // Of a file that is not TOML; empty if there is none.
-  [[nodiscard]] std::string_view text(const std::string& path) const;
   // Reads each in turn, and passes over those that are absent.
   [[nodiscard]] Result<> read(const std::vector<DataFile>& files) const;
 
