@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "base/shell.hpp"
+#include "explain/deductions.hpp"
 #include "explain/diagnosis.hpp"
 #include "facts/described.hpp"
 #include "os/files.hpp"
@@ -68,11 +69,12 @@ Findings joined(const explain::Diagnosis& diagnosis, const std::optional<Checked
       explainer.book);
 }
 
-// TensorFlow can fall back to the CPU without a word, so its environment is asked instead.
-std::optional<Checked> check_after_run(const std::string& python, const Explainer& explainer) {
+// Some packages fall back to the CPU without a word, so their environment is asked instead.
+std::optional<Checked> check_after_run(const probe::PackageLookout& lookout,
+                                       const Explainer& explainer) {
   probe::Options options = explainer.options.probing;
-  options.framework = kTensorFlow;
-  auto checked = check(explainer.options.description, python, options, explainer.facts);
+  options.framework = lookout.package()->name;
+  auto checked = check(explainer.options.description, lookout.python(), options, explainer.facts);
   if (!checked) {
     return std::nullopt;
   }
@@ -147,12 +149,12 @@ Result<Watched> run_and_explain(const Strings& argv, bool all_to_standard_error,
     known["windows"] = "yes";
   }
   if (!lookout.python().empty()) {
-    known[lookout.package()->name] = "yes";
+    known[explain::sign_of(lookout.package())] = "yes";
   }
   const auto diagnosis = explain::diagnose(reading, known, explainer.book, explainer.facts);
   if (!checked && !lookout.python().empty() && !diagnosis.shows_gpu_in_use &&
       !any_with(diagnosis.findings, Cause::not_gpu_setup) && !os::was_interrupted(outcome)) {
-    checked = check_after_run(lookout.python(), explainer);
+    checked = check_after_run(lookout, explainer);
   }
   Watched watched{outcome, joined(diagnosis, checked, explainer), explainer.options.python};
   follow_up(argv, watched);
