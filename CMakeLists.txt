@@ -108,6 +108,7 @@ endif()
 
 embed(facts gpuready::facts::embedded_files data *.toml *.py)
 embed(probe gpuready::probe::embedded_files src/probe *.py)
+embed(execute gpuready::execute::embedded_files data undo-format-1.txt)
 embed(install gpuready::install::embedded_files src/install *.py)
 embed(source_build gpuready::source_build::embedded_files src/source_build *.cc *.cu)
 embed(verify gpuready::verify::embedded_files src/verify *.py *.ptx)

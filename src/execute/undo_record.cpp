@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/path.hpp"
+#include "execute/embedded.hpp"
 
 namespace gpuready::execute {
 namespace {
@@ -57,10 +58,10 @@ std::optional<os::Entry> entry_of(const Json& json) {
                    unescaped(json.at(2).get<std::string>())};
 }
 
-// Format 1 did not say what its steps name. These are the packages that its repairs could.
+// Format 1 did not say what its steps name. The file has the packages that its repairs could.
 void migrate_from_format_1(Json& json) {
   json["command"] = "fix";
-  json["packages"] = words("tensorflow* tf-* torch* jax* nvidia-* numpy* protobuf* h5py*");
+  json["packages"] = words(embedded_files().at("undo-format-1.txt"));
   json["installers"] = words("pip uv");
   json["remakes_environment"] = false;
 }

@@ -66,7 +66,16 @@ void read_table(Row& row, Profile::Naming& naming) {
   naming.examples = row.texts("examples");
 }
 
-void read_table(Row& /*row*/, Profile::Installing& /*installing*/) {}
+void read_table(Row& row, Profile::Installing& installing) {
+  installing = {.needs_wiring = row.flag("needs_wiring"),
+                .monolith = row.text("monolith"),
+                .clashing = row.text("clashing"),
+                .leftovers = row.text_map("leftovers"),
+                .pages_of_all_builds = row.texts("pages_of_all_builds"),
+                .unstated_needs = row.texts("unstated_needs"),
+                .in_startup_file = row.flag("in_startup_file"),
+                .variables = row.text_map("variables")};
+}
 
 void read_table(Row& row, Profile::Releases& releases) {
   releases = {.cuda_extra = row.text("cuda_extra"),

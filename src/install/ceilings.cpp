@@ -17,8 +17,8 @@ const facts::TestedSet* tested_set_of(const Candidate& candidate, const facts::F
   return nullptr;
 }
 
-bool is_pinned_in(const Order& order, const std::string& package) {
-  return std::ranges::any_of(order.pip,
+bool is_pinned_in(const InstallSet& install_set, const std::string& package) {
+  return std::ranges::any_of(install_set.pip,
                              [&](const std::string& it) { return it.starts_with(package + "=="); });
 }
 
@@ -27,13 +27,14 @@ bool is_limited_by_user(const Request& request, const std::string& package) {
   return limit != request.other_limits.end() && !limit->second.clauses().empty();
 }
 
-Strings tested_ceilings(const Candidate& candidate, const Order& order, const Context& context) {
+Strings tested_ceilings(const Candidate& candidate, const InstallSet& install_set,
+                        const Context& context) {
   const Request& request = context.request;
   if (request.wheel || request.has_own_sources) {
     return {};
   }
   std::map<std::string, Version> newest;
-  bool with_torch = false;
+
   for (const Candidate* framework : candidate.all()) {
     const facts::TestedSet* set = tested_set_of(*framework, context.facts);
     // A release that was not tried may need later ones.
@@ -44,13 +45,13 @@ Strings tested_ceilings(const Candidate& candidate, const Order& order, const Co
     for (const auto& [package, version] : set->newest) {
       newest[package] = std::max(newest[package], version);
     }
-    with_torch = with_torch || framework->gpu_package()->name == kTorch;
   }
+  // A wheel may pin NVIDIA's packages itself, and a CPU build has none.
+  const bool leaves_nvidias = package_pinning_libraries(candidate) || request.cpu;
   Strings lines;
   for (const auto& [package, version] : newest) {
-    // PyTorch pins NVIDIA's packages itself, and a CPU build has none.
-    const bool is_moot = (with_torch || request.cpu) && package.starts_with("nvidia-");
-    if (!is_moot && !is_pinned_in(order, package) && !is_limited_by_user(request, package)) {
+    const bool is_moot = leaves_nvidias && package.starts_with("nvidia-");
+    if (!is_moot && !is_pinned_in(install_set, package) && !is_limited_by_user(request, package)) {
       // What the environment already has is not taken back.
       const auto installed = request.installed.find(package);
       const bool is_ahead = installed != request.installed.end() && installed->second > version;
@@ -63,8 +64,9 @@ Strings tested_ceilings(const Candidate& candidate, const Order& order, const Co
 
 }  // namespace
 
-Strings ceilings(const Candidate& candidate, const Order& order, const Context& context) {
-  Strings lines = tested_ceilings(candidate, order, context);
+Strings ceilings(const Candidate& candidate, const InstallSet& install_set,
+                 const Context& context) {
+  Strings lines = tested_ceilings(candidate, install_set, context);
   // What came with a hash must not give way to a file that has none.
   for (const auto& [name, pin] : *context.request.pins) {
     if (pin.is_locked && !pin.is_direct()) {
@@ -75,9 +77,10 @@ Strings ceilings(const Candidate& candidate, const Order& order, const Context& 
 }
 
 // In one list, a limit also installs its package, and binds the user's packages too.
-Strings ceilings_to_list(const Choice& choice, const Order& order, const Context& context) {
+Strings ceilings_to_list(const Choice& choice, const InstallSet& install_set,
+                         const Context& context) {
   const auto environment = context.machine.host.platform().markers(choice.toolchain.python);
-  Strings lines = order.others.empty() ? order.ceilings : Strings();
+  Strings lines = install_set.others.empty() ? install_set.ceilings : Strings();
   std::erase_if(lines, [&](const std::string& line) {
     return std::ranges::none_of(
                choice.candidate.all(),

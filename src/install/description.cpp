@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "install/parts.hpp"
+#include "resolve/naming.hpp"
 #include "resolve/pinned_libraries.hpp"
 
 namespace gpuready::install {
@@ -37,51 +38,61 @@ Findings path_faults(const Choice& choice, const Host& host) {
   }
   return {{.cause = Cause::folder_unusable,
            .subject = choice.toolchain.prefix,
-           .summary = fmt::format("Some of TensorFlow's files would have paths {} letters longer "
+           .summary = fmt::format("Some of {}'s files would have paths {} letters longer "
                                   "than this Windows allows.",
-                                  excess),
+                                  choice.candidate.gpu_package()->title, excess),
            .fix = {"Choose a shorter --prefix, or turn on LongPathsEnabled in the registry."}}};
 }
 
+// The planned package whose GPU code that distribution holds, if any.
+GpuPackage package_on_gpu_by(const std::string& name, const facts::Facts& facts) {
+  const GpuPackage package = resolve::package_named(name, facts);
+  const Strings plugins = resolve::plugins_for(package, resolve::variant_in(package, name, {}, {}));
+  return name == (plugins.empty() ? package->name : plugins.front()) ? package : GpuPackage();
+}
+
 // For an installed framework that the plan could not take into account.
-void guard_other_frameworks(const Candidate& candidate, const Order& order, const Request& request,
-                            Plan& plan) {
-  const auto& installed = request.installed;
+void guard_other_frameworks(const Candidate& candidate, const InstallSet& install_set,
+                            const Context& context, Plan& plan) {
+  const auto& installed = context.request.installed;
   const auto cudnn = std::ranges::find_if(
       installed, [](const auto& it) { return it.first.starts_with("nvidia-cudnn-cu"); });
   const Candidate& last = *candidate.all().back();
   const bool brings_cudnn =
-      has(plan.frameworks, kTorch)
-          ? !order.index.ends_with("cpu") && !last.release().build.platform.is_windows()
+      package_pinning_libraries(candidate)
+          ? !install_set.index.ends_with("cpu") && !last.release().build.platform.is_windows()
           : candidate.cudnn != nullptr && candidate.cudnn->origin == facts::Package::Origin::pip;
   if (cudnn == installed.end() || !brings_cudnn) {
     return;
   }
   const bool same_cuda = cudnn->first.ends_with(std::to_string(last.release().build.cuda.major()));
   for (const auto& [name, version] : installed) {
-    const std::string framework = matches(name, R"(^jax-cuda\d+-plugin$)") ? kJax : name;
-    if (name != kJax && is_framework_name(framework) && !has(plan.frameworks, framework) &&
-        !version.str().ends_with("+cpu")) {
+    const GpuPackage package = package_on_gpu_by(name, context.facts);
+    if (package && !candidate.includes(package->name) && !version.str().ends_with("+cpu")) {
       plan.findings.push_back(
           {.cause = Cause::library_replaced,
            .severity = same_cuda ? Severity::warning : Severity::error,
            .subject = cudnn->first,
-           .summary = fmt::format("This {} the cuDNN of {} {}, which is in this environment too.",
-                                  same_cuda ? "may replace" : "would replace",
-                                  framework_title(framework), version),
+           .summary =
+               fmt::format("This {} the cuDNN of {} {}, which is in this environment too.",
+                           same_cuda ? "may replace" : "would replace", package->title, version),
            .fix = {fmt::format(
                "Use a new environment, or name {} too, so that both are chosen together.",
-               framework)}});
+               package->name)}});
     }
   }
 }
 
-bool brings_unused_cuda(const Order& order, const Context& context, const Plan& plan) {
-  return context.request.cpu && order.index.empty() && !context.machine.host.is_windows() &&
-         has(plan.frameworks, kTorch);
+// The package whose wheel brings CUDA's libraries to an environment for the CPU, if any.
+GpuPackage package_with_unused_cuda(const Candidate& candidate, const InstallSet& install_set,
+                                    const Context& context) {
+  return context.request.cpu && install_set.index.empty() && !context.machine.host.is_windows()
+             ? package_pinning_libraries(candidate)
+             : GpuPackage();
 }
 
-void add_notes(const Candidate& candidate, const Order& order, const Context& context, Plan& plan) {
+void add_notes(const Candidate& candidate, const InstallSet& install_set, const Context& context,
+               Plan& plan) {
   const Request& request = context.request;
   if (const Version& measured = candidate.release().build.version;
       measured != candidate.version() && !candidate.match.extrapolated) {
@@ -90,36 +101,43 @@ void add_notes(const Candidate& candidate, const Order& order, const Context& co
                          candidate.version(), measured));
   }
   if (!candidate.release().index.empty()) {
-    add_note(
-        plan, Cause::release_not_measured, kTorch,
-        "This wheel's targets were read from PyTorch's build scripts, and its size is a guess. "
-        "`check` judges its real files once it is installed.");
+    add_note(plan, Cause::release_not_measured, candidate.gpu_package()->name,
+             fmt::format(
+                 "This wheel's targets were read from {}'s build scripts, and its size is a guess. "
+                 "`check` judges its real files once it is installed.",
+                 candidate.gpu_package()->title));
   }
-  if (brings_unused_cuda(order, context, plan)) {
+  if (const GpuPackage package = package_with_unused_cuda(candidate, install_set, context);
+      package->naming.variant_is_label) {
     Request smaller = request;
-    smaller.gpu_packages.back().spec = fmt::format("torch=={}+cpu", plan.version_of(kTorch));
+    smaller.gpu_packages.back().spec =
+        fmt::format("{}=={}+cpu", package->name, plan.version_of(package->name));
     plan.alternatives.push_back(
-        {"This PyTorch brings CUDA's libraries anyway. Its own package index has a far smaller one",
+        {fmt::format(
+             "This {} brings CUDA's libraries anyway. Its own package index has a far smaller one",
+             package->title),
          resolve::command_for(smaller)});
   }
-  if (request.nccl && candidate.nccl == nullptr && candidate.gpu_package()->name == kTensorFlow) {
+  if (request.nccl && candidate.nccl == nullptr &&
+      candidate.gpu_package()->installing.needs_wiring) {
     add_note(plan, Cause::nccl_not_needed, "nccl",
-             fmt::format("TensorFlow {} opens no NCCL library, so none is installed.",
-                         candidate.version()));
+             fmt::format("{} {} opens no NCCL library, so none is installed.",
+                         candidate.gpu_package()->title, candidate.version()));
   }
 }
 
 // Where the user's requirements led to something that they may not expect.
-void add_notes_on_pins(const Candidate& candidate, const Order& order, const Context& context,
-                       Plan& plan) {
+void add_notes_on_pins(const Candidate& candidate, const InstallSet& install_set,
+                       const Context& context, Plan& plan) {
   const Request& request = context.request;
-  for (const auto& name : order.replaced) {
+  for (const auto& name : install_set.replaced) {
     add_note(
         plan, Cause::companion_package_mismatch, name,
         fmt::format("{} ({}) is not the build that this needs, so {} {} takes its place.", name,
-                    request.pins->at(name).place(), order.distribution, candidate.version()));
+                    request.pins->at(name).place(),
+                    install_set.distribution_of(candidate.gpu_package()), candidate.version()));
   }
-  for (const auto& [package, range] : order.limits_given_up) {
+  for (const auto& [package, range] : install_set.limits_given_up) {
     const resolve::Pin& pin = request.pins->at(package);
     plan.findings.push_back({.cause = Cause::companion_package_mismatch,
                              .severity = Severity::warning,
@@ -146,9 +164,7 @@ void add_notes_on_pins(const Candidate& candidate, const Order& order, const Con
         plan.findings.push_back(doubt->second);
       }
     }
-    const resolve::Pin* pin =
-        request.pin(framework->gpu_package()->name == kTensorFlow ? order.distribution
-                                                                  : framework->gpu_package()->name);
+    const resolve::Pin* pin = request.pin(install_set.distribution_of(framework->gpu_package()));
     if (pin != nullptr && pin->is_direct() && !request.wheel) {
       add_note(plan, Cause::release_not_measured, framework->gpu_package()->name,
                fmt::format("The wheel at that address ({}) is taken to be the published one. "
@@ -159,18 +175,20 @@ void add_notes_on_pins(const Candidate& candidate, const Order& order, const Con
 }
 
 // For the exports that are one list of packages.
-void list_packages(const Choice& choice, const Order& order, const Context& context, Plan& plan) {
-  if (!order.index.empty() && !order.has_users_index) {
-    plan.pip_arguments = {"--extra-index-url=" + order.index};
+void list_packages(const Choice& choice, const InstallSet& install_set, const Context& context,
+                   Plan& plan) {
+  if (!install_set.index.empty() && !install_set.has_users_index) {
+    plan.pip_arguments = {"--extra-index-url=" + install_set.index};
   }
-  for (const auto& argument : order.pip) {
-    const auto original = order.originals.find(argument);
-    plan.pip_arguments.push_back(original == order.originals.end() ? argument : original->second);
+  for (const auto& argument : install_set.pip) {
+    const auto original = install_set.originals.find(argument);
+    plan.pip_arguments.push_back(original == install_set.originals.end() ? argument
+                                                                         : original->second);
   }
   if (context.request.wants_one_list) {
-    plan.dependency_limits = ceilings_to_list(choice, order, context);
+    plan.dependency_limits = ceilings_to_list(choice, install_set, context);
   }
-  plan.why_not_one_list = order.why_not_one_list;
+  plan.why_not_one_list = install_set.why_not_one_list;
 }
 
 }  // namespace
@@ -188,16 +206,16 @@ void describe_install(const Candidate& candidate, const Context& context, Plan& 
       candidate, choose_toolchain(candidate, context),
       std::ranges::count(plan.gpus, std::optional(Code::jit), &GpuVerdict::code) > 0};
   const Toolchain& chain = choice.toolchain;
-  const Order order = order_for(choice, context);
+  const InstallSet install_set = install_set_for(choice, context);
   plan.route = request.cpu ? Plan::Route::cpu : Plan::Route::prebuilt;
-  plan.stack = parts_of(choice, order, request);
+  plan.stack = parts_of(choice, install_set, request);
   std::ranges::transform(candidate.all(), std::back_inserter(plan.frameworks),
-                         [](const Candidate* it) { return it->gpu_package()->name; });
+                         &Candidate::gpu_package);
   plan.prefix = chain.prefix;
   plan.python = chain.interpreter;
-  plan.conda_specs = order.conda;
-  list_packages(choice, order, context, plan);
-  if (candidate.gpu_package()->name == kTensorFlow) {  // the others need no links or settings
+  plan.conda_specs = install_set.conda;
+  list_packages(choice, install_set, context, plan);
+  if (candidate.gpu_package()->installing.needs_wiring) {
     plan.finishing_command = finishing_command(choice, request);
   }
   if (chain.maker != Toolchain::Maker::existing) {
@@ -208,22 +226,24 @@ void describe_install(const Candidate& candidate, const Context& context, Plan& 
   append(plan.steps, chain.prerequisites);
   append(plan.steps, missing_archives(choice));
   append(plan.steps, system_steps(choice, context));
-  append(plan.steps, install_steps(choice, order, context));
+  append(plan.steps, install_steps(choice, install_set, context));
   if (!request.cpu) {
     append(plan.steps, archive_steps(choice));
-    append(plan.steps, wiring_steps(choice));
+    append(plan.steps, wiring_steps(choice, context.facts.gpu_packages));
   }
-  if (brings_unused_cuda(order, context, plan)) {
-    plan.steps.push_back({"Note that this environment is for the CPU",
-                          action::Write{join_path(chain.prefix, kCpuMark),
-                                        "gpuready setup installed PyTorch here for the CPU.\n"}});
+  if (const GpuPackage package = package_with_unused_cuda(candidate, install_set, context)) {
+    plan.steps.push_back(
+        {"Note that this environment is for the CPU",
+         action::Write{
+             join_path(chain.prefix, kCpuMark),
+             fmt::format("gpuready setup installed {} here for the CPU.\n", package->title)}});
   }
   if (!request.kernel_folder.empty()) {
     plan.steps.push_back(jupyter_step(choice, request.kernel_folder));
   }
-  add_notes(candidate, order, context, plan);
-  add_notes_on_pins(candidate, order, context, plan);
-  guard_other_frameworks(candidate, order, request, plan);
+  add_notes(candidate, install_set, context, plan);
+  add_notes_on_pins(candidate, install_set, context, plan);
+  guard_other_frameworks(candidate, install_set, context, plan);
 }
 
 }  // namespace gpuready::install

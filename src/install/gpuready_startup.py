@@ -19,7 +19,7 @@ class Preloader(object):
 
     def find_spec(self, name, *_):
         # type: (str, *object) -> None
-        while name in ("tensorflow", "torch", "jax") and self.paths:
+        while name in ("MODULES",) and self.paths:
             path = self.paths.pop(0)
             try:
                 __import__("ctypes").CDLL(path)
@@ -70,7 +70,7 @@ def preload():
 
 def configure():
     # type: () -> None
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("VARIABLE", "VALUE")
     if LARGE_JIT_CACHE:
         os.environ.setdefault("CUDA_CACHE_MAXSIZE", str(4 << 30))
 

@@ -1,4 +1,5 @@
 #include "base/path.hpp"
+#include "install/startup_file.hpp"
 #include "install/steps.hpp"
 
 namespace gpuready::install {
@@ -26,7 +27,7 @@ std::string python_to_fetch(const Toolchain& chain, const Request& request) {
   return (patch == request.python_patches.end() ? chain.python : *patch).str();
 }
 
-void add_conda_steps(const Choice& choice, const Order& order, const Request& request,
+void add_conda_steps(const Choice& choice, const InstallSet& install_set, const Request& request,
                      std::vector<Step>& steps) {
   const Toolchain& chain = choice.toolchain;
   append(steps, conda_steps(chain.conda, conda_prefix(chain), {}, ""));
@@ -46,7 +47,7 @@ void add_conda_steps(const Choice& choice, const Order& order, const Request& re
       run.env["CONDA_OVERRIDE_CUDA"] = choice.candidate.release().build.cuda.series().str();
     }
   }
-  append(run.argv, order.conda);
+  append(run.argv, install_set.conda);
   step.why = fmt::format("Install {} from conda-forge", join(parts, ", "));
 }
 
@@ -64,7 +65,7 @@ Step venv_step(const Toolchain& chain, const Request& request) {
   return {fmt::format("Make an environment with Python {}", chain.python), run};
 }
 
-Step framework_step(const Choice& choice, const Order& order, const Request& request) {
+Step framework_step(const Choice& choice, const InstallSet& install_set, const Request& request) {
   const Candidate& candidate = choice.candidate;
   Strings titles;
   resolve::Packages counted;
@@ -73,24 +74,24 @@ Step framework_step(const Choice& choice, const Order& order, const Request& req
     sizes = {sizes.download + more.download, sizes.installed + more.installed};
   };
   std::vector<const Candidate*> frameworks = candidate.all();
-  // PyTorch's sizes include those of its libraries.
+  // The sizes of a package that pins its libraries include theirs.
   std::ranges::stable_partition(
-      frameworks, [](const Candidate* it) { return it->gpu_package()->name == kTorch; });
+      frameworks, [](const Candidate* it) { return it->gpu_package()->naming.pins_libraries; });
   for (const Candidate* framework : frameworks) {
     add(request.cpu ? framework->release().cpu_sizes : framework->release().sizes);
     for (const facts::Package* package : framework->packages()) {
       if (package->origin == Origin::pip && !has(counted, package) &&
-          framework->gpu_package()->name != kTorch) {
+          !framework->gpu_package()->naming.pins_libraries) {
         add(package->sizes);
       }
       counted.push_back(package);
     }
   }
   for (const Candidate* framework : candidate.all()) {
-    titles.push_back(
-        request.nightly && framework->gpu_package()->name == kTensorFlow
-            ? "tf-nightly"
-            : fmt::format("{} {}", framework->release().build.name(), framework->version()));
+    const std::string nightly = request.nightly_of(framework->gpu_package());
+    titles.push_back(nightly.empty() ? fmt::format("{} {}", framework->gpu_package()->title,
+                                                   framework->version())
+                                     : nightly);
   }
   std::string why = "Install " + join(titles, ", ");
   if (request.cpu) {
@@ -101,11 +102,11 @@ Step framework_step(const Choice& choice, const Order& order, const Request& req
     why += " and ptxas";
   }
   // Under ceilings, the user's packages wait for a step of their own.
-  Strings arguments = order.pip;
-  if (!order.ceilings.empty()) {
-    arguments.resize(arguments.size() - order.others.size());
-  } else if (!order.others.empty()) {
-    why += ", with " + join(order.others, " ");
+  Strings arguments = install_set.pip;
+  if (!install_set.ceilings.empty()) {
+    arguments.resize(arguments.size() - install_set.others.size());
+  } else if (!install_set.others.empty()) {
+    why += ", with " + join(install_set.others, " ");
   }
   Step step = pip_step(choice.toolchain, "install", arguments, why);
   add_sizes(step, sizes);
@@ -113,13 +114,14 @@ Step framework_step(const Choice& choice, const Order& order, const Request& req
 }
 
 // Returns the arguments that hold an installer to them.
-Strings add_ceiling_steps(const Toolchain& chain, const Order& order, std::vector<Step>& steps) {
-  if (order.ceilings.empty()) {
+Strings add_ceiling_steps(const Toolchain& chain, const InstallSet& install_set,
+                          std::vector<Step>& steps) {
+  if (install_set.ceilings.empty()) {
     return {};
   }
   const std::string path = join_path(chain.prefix, "gpuready/tested-versions.txt");
   steps.push_back({"List the newest version of each dependency that is known to suit",
-                   action::Write{path, join(order.ceilings, "\n") + "\n"}});
+                   action::Write{path, join(install_set.ceilings, "\n") + "\n"}});
   if (chain.uv.empty() || !contains(path, " ")) {
     return {"-c", path};
   }
@@ -131,16 +133,17 @@ Strings add_ceiling_steps(const Toolchain& chain, const Order& order, std::vecto
 }
 
 // The index is for one step alone, so that all else comes from where the user has set.
-void add_framework_steps(const Choice& choice, const Order& order, const Request& request,
-                         std::vector<Step>& steps) {
-  const Strings held = add_ceiling_steps(choice.toolchain, order, steps);
-  Step rest = framework_step(choice, order, request);
+void add_framework_steps(const Choice& choice, const InstallSet& install_set,
+                         const Request& request, std::vector<Step>& steps) {
+  const Strings held = add_ceiling_steps(choice.toolchain, install_set, steps);
+  Step rest = framework_step(choice, install_set, request);
   append(rest.get<action::Run>().argv, held);
-  if (!order.from_index.empty()) {
-    Step own = pip_step(choice.toolchain, "install", order.from_index,
-                        fmt::format("Install {} from {}", order.from_index.front(), order.index));
+  if (!install_set.from_index.empty()) {
+    Step own = pip_step(
+        choice.toolchain, "install", install_set.from_index,
+        fmt::format("Install {} from {}", install_set.from_index.front(), install_set.index));
     Strings& argv = own.get<action::Run>().argv;
-    append(argv, {"--index-url", order.index});
+    append(argv, {"--index-url", install_set.index});
     append(argv, held);
     if (choice.candidate.along.empty()) {
       rest.why = "Install the other packages";
@@ -153,22 +156,22 @@ void add_framework_steps(const Choice& choice, const Order& order, const Request
   }
   steps.push_back(std::move(rest));
   // pip and uv keep what is installed, unless one of these packages needs another version.
-  if (!held.empty() && !order.others.empty()) {
-    steps.push_back(
-        pip_step(choice.toolchain, "install", order.pip, "Install " + join(order.others, " ")));
+  if (!held.empty() && !install_set.others.empty()) {
+    steps.push_back(pip_step(choice.toolchain, "install", install_set.pip,
+                             "Install " + join(install_set.others, " ")));
   }
 }
 
 // pip takes nothing without a hash in a call that has one, and checks no hash of what is already
 // installed. So such a file goes first and alone. At the end, it is held to its dependencies too.
-std::vector<Step> lock_steps(const Toolchain& chain, const Order& order, bool is_first) {
+std::vector<Step> lock_steps(const Toolchain& chain, const InstallSet& install_set, bool is_first) {
   std::vector<Step> steps;
-  for (const Order::Lock& lock : order.locks) {
+  for (const InstallSet::Lock& lock : install_set.locks) {
     Strings arguments = is_first ? Strings{"--no-deps"} : Strings();
     append(arguments, is_first && lock.hashes_all ? Strings{"--require-hashes"} : Strings());
     append(arguments, {"-r", lock.path});
-    if (!order.index.empty() && !order.has_users_index) {
-      append(arguments, {"--extra-index-url", order.index});
+    if (!install_set.index.empty() && !install_set.has_users_index) {
+      append(arguments, {"--extra-index-url", install_set.index});
     }
     steps.push_back(pip_step(
         chain, "install", arguments,
@@ -178,15 +181,16 @@ std::vector<Step> lock_steps(const Toolchain& chain, const Order& order, bool is
   return steps;
 }
 
-// pip 22.3 to 23.1 take typing_extensions on PyTorch's index for another package than
+// pip 22.3 to 23.1 take typing_extensions on a package's own index for another package than
 // typing-extensions. Those before 20.3 do not know the wheels' tags.
-std::optional<Step> newer_pip_step(const Toolchain& chain, const Order& order) {
+std::optional<Step> newer_pip_step(const Toolchain& chain, const InstallSet& install_set) {
   if (!chain.uv.empty() || chain.maker == Maker::conda) {
     return std::nullopt;
   }
-  if (!order.index.empty()) {
+  if (!install_set.index.empty()) {
     return pip_step(chain, "install", {"pip>=23.2.1"},
-                    "Make sure that pip is new enough to read PyTorch's package index");
+                    fmt::format("Make sure that pip is new enough to read {}'s package index",
+                                install_set.index_owner->title));
   }
   if (chain.python < Version(3, 10)) {
     return pip_step(chain, "install", {"pip>=20.3"},
@@ -238,7 +242,8 @@ std::string root_of(const facts::Package& package, const Toolchain& toolchain) {
   }
 }
 
-std::vector<Step> install_steps(const Choice& choice, const Order& order, const Context& context) {
+std::vector<Step> install_steps(const Choice& choice, const InstallSet& install_set,
+                                const Context& context) {
   const Toolchain& chain = choice.toolchain;
   const Request& request = context.request;
   std::vector<Step> steps;
@@ -246,32 +251,33 @@ std::vector<Step> install_steps(const Choice& choice, const Order& order, const 
     steps.push_back(venv_step(chain, request));
   }
   if (!chain.conda.empty()) {
-    add_conda_steps(choice, order, request, steps);
+    add_conda_steps(choice, install_set, request, steps);
   }
   // Until then, conda's Python 3.7 does not find the OpenSSL that pip needs.
   if (context.machine.host.is_windows() && chain.python < Version(3, 8) &&
       (chain.maker == Maker::conda || (request.existing && request.existing->kind == "conda"))) {
     append(steps,
-           startup_steps(chain.site_packages, "the folder of conda's DLLs", choice.uses_jit));
+           startup_steps({chain.site_packages, "the folder of conda's DLLs", choice.uses_jit},
+                         context.facts.gpu_packages));
   }
-  if (auto step = newer_pip_step(chain, order)) {
+  if (auto step = newer_pip_step(chain, install_set)) {
     steps.push_back(std::move(*step));
   }
-  if (const Strings names = rivals(choice, order, request); !names.empty()) {
+  if (const Strings names = clashing_packages(choice, install_set, request); !names.empty()) {
     steps.push_back(pip_step(chain, "uninstall", names,
                              fmt::format("Remove {}, whose files would clash", listed(names))));
   }
-  append(steps, order.copies);
-  append(steps, lock_steps(chain, order, true));
-  add_framework_steps(choice, order, request, steps);
-  append(steps, lock_steps(chain, order, false));
-  if (!order.pip_apart.empty()) {
+  append(steps, install_set.copies);
+  append(steps, lock_steps(chain, install_set, true));
+  add_framework_steps(choice, install_set, request, steps);
+  append(steps, lock_steps(chain, install_set, false));
+  if (!install_set.pip_apart.empty()) {
     Strings arguments{"--no-deps"};
-    append(arguments, order.pip_apart);
+    append(arguments, install_set.pip_apart);
     steps.push_back(
         pip_step(chain, "install", arguments,
                  fmt::format("Install {}, without the rival packages that would come along",
-                             join(order.pip_apart, ", "))));
+                             join(install_set.pip_apart, ", "))));
   }
   return steps;
 }

@@ -2,6 +2,7 @@
 
 #include "base/regex.hpp"
 #include "facts/sonames.hpp"
+#include "resolve/naming.hpp"
 
 namespace gpuready::install {
 namespace {
@@ -32,20 +33,41 @@ std::string python_origin(const Toolchain& chain) {
   }
 }
 
-std::string framework_origin(const Candidate& candidate, const Request& request) {
+std::string own_index_of(const GpuPackage& package) {
+  return package->title + "'s own index";
+}
+
+std::string framework_origin(const Candidate& candidate, const InstallSet& install_set,
+                             const Request& request) {
   const facts::Release& release = candidate.release();
-  if (release.build.package->name == kTorch && !request.cpu) {
-    return fmt::format("{}, {}", release.index.empty() ? "pip" : "PyTorch's own index",
-                       release.build.variant);
-  }
-  if (!release.build.is_tensorflow()) {
-    return request.cpu ? "pip" : "pip, " + release.build.variant;
-  }
-  if (request.wheel) {
+  const GpuPackage& package = candidate.gpu_package();
+  if (request.has_wheel_of(package)) {
     return request.wheel_path;
   }
-  return std::string(request.nightly ? "pip, tf-nightly" : "pip") +
-         (request.cpu ? ", CPU only" : "");
+  if (!resolve::has_variants(package)) {
+    const std::string nightly = request.nightly_of(package);
+    return (nightly.empty() ? "pip" : "pip, " + nightly) + (request.cpu ? ", CPU only" : "");
+  }
+  if (request.cpu) {
+    return package == install_set.index_owner && !install_set.index.empty()
+               ? own_index_of(package) + ", cpu"
+               : "pip";
+  }
+  return fmt::format("{}, {}", release.index.empty() ? "pip" : own_index_of(package),
+                     release.build.variant);
+}
+
+// Those that are held to one release.
+void add_companion_parts(const GpuPackage& package, const InstallSet& install_set,
+                         std::vector<Part>& parts) {
+  for (const auto& pin : install_set.pip) {
+    if (const auto found = match_groups(pin, R"(^([\w-]+)[=<]=([\d.]+)$)");
+        found && has(package->naming.companions, found->at(0)) &&
+        std::ranges::count(parts, found->at(0), &Part::name) == 0) {
+      parts.push_back({found->at(0), Version(found->at(1)),
+                       install_set.index.empty() ? "pip" : own_index_of(package)});
+    }
+  }
 }
 
 Version three_parts(const Version& version) {
@@ -79,28 +101,22 @@ std::vector<Part> library_parts(const Candidate& candidate) {
   return parts;
 }
 
-std::vector<Part> parts_of(const Choice& choice, const Order& order, const Request& request) {
+std::vector<Part> parts_of(const Choice& choice, const InstallSet& install_set,
+                           const Request& request) {
   std::vector<Part> parts;
   for (const Candidate* framework : choice.candidate.all()) {
-    const bool is_cpu_wheel =
-        request.cpu && framework->gpu_package()->name == kTorch && !order.index.empty();
-    parts.push_back(
-        {framework->gpu_package()->name, framework->version(),
-         is_cpu_wheel ? "PyTorch's own index, cpu" : framework_origin(*framework, request)});
+    parts.push_back({framework->gpu_package()->name, framework->version(),
+                     framework_origin(*framework, install_set, request)});
   }
-  for (const auto& pin : order.pip) {
-    if (const auto companion = match_groups(pin, R"(^(torchvision|torchaudio)[=<]=([\d.]+)$)");
-        companion && std::ranges::count(parts, (*companion)[0], &Part::name) == 0) {
-      parts.push_back({(*companion)[0], Version((*companion)[1]),
-                       order.index.empty() ? "pip" : "PyTorch's own index"});
-    }
+  for (const Candidate* framework : choice.candidate.all()) {
+    add_companion_parts(framework->gpu_package(), install_set, parts);
   }
   parts.push_back({"python", choice.toolchain.python, python_origin(choice.toolchain)});
   for (const Candidate* framework : choice.candidate.all()) {
     std::vector<Part> own = library_parts(*framework);
     if (const Build& build = framework->release().build;
-        build.package->name == kTorch && !request.cpu) {
-      own.insert(own.begin(), {"cuda", build.cuda, "with PyTorch"});
+        build.package->naming.pins_libraries && !request.cpu) {
+      own.insert(own.begin(), {"cuda", build.cuda, "with " + build.package->title});
     }
     for (Part& part : own) {
       if (std::ranges::count(parts, part.name, &Part::name) == 0) {

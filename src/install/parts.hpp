@@ -6,6 +6,7 @@
 namespace gpuready::install {
 
 std::vector<Part> library_parts(const Candidate& candidate);
-std::vector<Part> parts_of(const Choice& choice, const Order& order, const Request& request);
+std::vector<Part> parts_of(const Choice& choice, const InstallSet& install_set,
+                           const Request& request);
 
 }  // namespace gpuready::install

@@ -12,7 +12,7 @@ struct Choice {
 };
 
 // What the package managers are given.
-struct Order {
+struct InstallSet {
   // A requirements file with hashes.
   struct Lock {
     std::string path;
@@ -20,11 +20,12 @@ struct Order {
     bool hashes_all = true;
   };
 
-  std::string distribution;  // of TensorFlow
+  std::map<std::string, std::string> distributions;  // by GPU package, where it has several
   Strings conda;
   Strings pip;
   Strings pip_apart;  // whose own requirements would spoil the rest
-  std::string index;  // PyTorch's own, if it is needed
+  std::string index;  // a GPU package's own, if it is needed
+  GpuPackage index_owner;
   Strings from_index;
   Strings ceilings;  // for the frameworks' own dependencies, such as "numpy<=2.5.5"
   Strings others;    // the part of `pip` that the user added, which may need later ones
@@ -32,28 +33,39 @@ struct Order {
   bool has_users_index = false;  // so `index` needs no step of its own
   std::vector<Step> copies;      // of the user's files, where those cannot be given as they are
   std::map<std::string, std::string> originals;  // of those copies
-  Strings replaced;  // distributions of TensorFlow that the user named, and that are left out
+  Strings replaced;  // distributions of a GPU package that the user named, and that are left out
   std::map<std::string, VersionRange> limits_given_up;  // for a pin of the user's
   std::string why_not_one_list;
+
+  [[nodiscard]] std::string distribution_of(const GpuPackage& package) const {
+    const auto found = distributions.find(package->name);
+    return found == distributions.end() ? package->name : found->second;
+  }
 };
 
+// The one that brings its own libraries; no package if none does.
+GpuPackage package_pinning_libraries(const Candidate& candidate);
+
 // The installed packages that must go first, since their files are those of what will come.
-Strings rivals(const Choice& choice, const Order& order, const Request& request);
+Strings clashing_packages(const Choice& choice, const InstallSet& install_set,
+                          const Request& request);
 
 // Keeps the dependencies to the versions that the frameworks were tested with.
-Strings ceilings(const Candidate& candidate, const Order& order, const Context& context);
+Strings ceilings(const Candidate& candidate, const InstallSet& install_set, const Context& context);
 
 // Those of the ceilings that are for packages which the frameworks install anyway.
-Strings ceilings_to_list(const Choice& choice, const Order& order, const Context& context);
+Strings ceilings_to_list(const Choice& choice, const InstallSet& install_set,
+                         const Context& context);
 
 // Without their lines for the packages of `left_out`.
 void add_files(const Request& request, const Strings& left_out, const std::string& prefix,
-               Order& order);
+               InstallSet& install_set);
 
-Order order_for(const Choice& choice, const Context& context);
+InstallSet install_set_for(const Choice& choice, const Context& context);
 
 std::vector<Step> system_steps(const Choice& choice, const Context& context);
-std::vector<Step> install_steps(const Choice& choice, const Order& order, const Context& context);
+std::vector<Step> install_steps(const Choice& choice, const InstallSet& install_set,
+                                const Context& context);
 
 // The files of NVIDIA's that the user has yet to get.
 std::vector<Step> missing_archives(const Choice& choice);
@@ -67,12 +79,10 @@ Strings untar_command(const std::string& file, const std::string& folder);
 std::vector<Step> conda_steps(const std::string& conda, const std::string& prefix,
                               const Strings& specs, std::string why);
 
-// Links and settings, after which TensorFlow finds everything without activation.
-std::vector<Step> wiring_steps(const Choice& choice);
+// Links and settings, after which the packages find everything without activation.
+std::vector<Step> wiring_steps(const Choice& choice, const GpuPackages& known);
 
 Step dll_folders_step(const std::string& list, const Strings& folders);
-std::vector<Step> startup_steps(const std::string& site, const std::string& purpose,
-                                bool large_jit_cache);
 
 // With uv, unless the toolchain has none.
 Step pip_step(const Toolchain& chain, const std::string& action, const Strings& arguments,

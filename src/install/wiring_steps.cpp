@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/path.hpp"
-#include "install/embedded.hpp"
+#include "install/startup_file.hpp"
 #include "install/steps.hpp"
 
 namespace gpuready::install {
@@ -46,7 +46,7 @@ std::string library_folder(const Package& package) {
 
 // A monolithic build has only the second.
 const facts::Release::Binary* opener_of(const facts::Release& release) {
-  for (const auto& start : {release.behaviour.opener, std::string("_pywrap_tensorflow_internal")}) {
+  for (const auto& start : {release.behaviour.opener, release.build.package->installing.monolith}) {
     for (const auto& binary : release.binaries) {
       if (binary.name.starts_with(start)) {
         return &binary;
@@ -172,15 +172,15 @@ bool prefers_ptxas_on_path(const facts::Behaviour& behaviour) {
 
 }  // namespace
 
-std::vector<Step> wiring_steps(const Choice& choice) {
+std::vector<Step> wiring_steps(const Choice& choice, const GpuPackages& known) {
   std::vector<Step> steps;
   const facts::Release& release = choice.candidate.release();
   // The others find pip's packages by themselves, unless any ptxas on PATH would come first.
-  if (!release.build.is_tensorflow()) {
+  if (!release.build.package->installing.needs_wiring) {
     if (prefers_ptxas_on_path(release.behaviour)) {
       add_tool_links(choice, steps);
       append(steps,
-             startup_steps(choice.toolchain.site_packages, "the place of XLA's tools", false));
+             startup_steps({choice.toolchain.site_packages, "the place of XLA's tools"}, known));
     }
     return steps;
   }
@@ -204,25 +204,13 @@ std::vector<Step> wiring_steps(const Choice& choice) {
   if (purpose.empty()) {
     return steps;
   }
-  append(steps, startup_steps(choice.toolchain.site_packages, purpose, choice.uses_jit));
+  append(steps, startup_steps({choice.toolchain.site_packages, purpose, choice.uses_jit}, known));
   return steps;
 }
 
 Step dll_folders_step(const std::string& list, const Strings& folders) {
   return {fmt::format("Have this Python find the DLLs in {}", join(folders, ", ")),
           action::Write{list, join(folders, "\n") + "\n"}};
-}
-
-std::vector<Step> startup_steps(const std::string& site, const std::string& purpose,
-                                bool large_jit_cache) {
-  std::string startup(embedded_files().at("gpuready_startup.py"));
-  if (large_jit_cache) {
-    startup = replace_all(startup, "LARGE_JIT_CACHE = False", "LARGE_JIT_CACHE = True");
-  }
-  return {{"Set " + purpose,
-           action::Write{join_path(site, "gpuready_startup.py"), startup, large_jit_cache}},
-          {"Apply that whenever this Python starts, with no activation",
-           action::Write{join_path(site, "gpuready.pth"), "import gpuready_startup\n"}}};
 }
 
 // ipykernel's own installer would replace a kernel of the same name with no backup.

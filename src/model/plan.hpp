@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/finding.hpp"
+#include "model/gpu_package.hpp"
 #include "model/platform.hpp"
 #include "model/source_build.hpp"
 #include "model/step.hpp"
@@ -49,14 +50,14 @@ struct Plan {
   std::vector<GpuVerdict> gpus;
   Findings findings;
 
-  Strings frameworks;  // the first parts of the stack
+  GpuPackages frameworks;  // the first parts of the stack
   std::vector<PartVerdict> machines;
 
-  // "TensorFlow 2.21.0 and PyTorch 2.10.0"
+  // Of each framework, with its version.
   [[nodiscard]] std::string title() const {
     Strings titles;
-    for (const auto& name : frameworks) {
-      titles.push_back(framework_title(name) + " " + version_of(name).str());
+    for (const GpuPackage& package : frameworks) {
+      titles.push_back(package->title + " " + version_of(package->name).str());
     }
     return listed(titles);
   }

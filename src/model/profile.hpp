@@ -131,7 +131,17 @@ struct Profile {
   };
 
   // How it is installed.
-  struct Installing {};
+  struct Installing {
+    bool needs_wiring = false;  // it finds NVIDIA's files only through links and settings
+    std::string monolith;       // the start of the name of the one binary of a monolithic build
+    std::string clashing;       // a pattern for the distributions that write its files
+    // A plugin, and a pattern for the packages that must go when it is replaced.
+    std::map<std::string, std::string> leftovers;
+    Strings pages_of_all_builds;   // parts of addresses at which pip would take any variant
+    Strings unstated_needs;        // that are installed with it, though it does not require them
+    bool in_startup_file = false;  // every environment's preloads libraries at its import
+    std::map<std::string, std::string> variables;  // that every start-up file sets
+  };
 
   // How its measured releases are read, and recognised in a log.
   struct Releases {

@@ -113,11 +113,10 @@ bool add_other_releases(const Context& context, Offers& offers) {
 }
 
 // Each title, with its minor release.
-std::string series_in(const Plan& plan, const facts::Facts& facts) {
+std::string series_in(const Plan& plan) {
   Strings titles;
-  for (const auto& name : plan.frameworks) {
-    titles.push_back(
-        fmt::format("{} {}", facts.gpu_package(name)->title, plan.version_of(name).series()));
+  for (const GpuPackage& package : plan.frameworks) {
+    titles.push_back(fmt::format("{} {}", package->title, plan.version_of(package->name).series()));
   }
   return listed(titles);
 }
@@ -145,8 +144,7 @@ void add_newer_driver(const Context& context, const Outcome* chosen, Offers& off
   const auto wording = [&](int branch, const Plan& plan) {
     return improves_on(chosen, plan)
                ? fmt::format("{} work{} once you have updated the driver to {} or later",
-                             series_in(plan, context.facts), plan.frameworks.size() == 1 ? "s" : "",
-                             branch)
+                             series_in(plan), plan.frameworks.size() == 1 ? "s" : "", branch)
                : "";
   };
   const int present = context.facts.branch_of(context.machine.driver.version);
@@ -197,7 +195,7 @@ void add_wsl(const Context& context, const Outcome* chosen, Offers& offers) {
                    ? fmt::format(
                          "WSL2 runs {}, on driver {} or later. Get it with `wsl --install` as "
                          "administrator, reboot, and inside it run the Linux gpuready",
-                         request.source ? request.title() : series_in(plan, context.facts), branch)
+                         request.source ? request.title() : series_in(plan), branch)
                    : "";
       },
       request, machine);
@@ -324,7 +322,7 @@ void add_instead_of_sharing(const Context& context, Offers& offers) {
     offers.add(together, for_any_releases(in_new_environment(request)));
   }
   const auto apart = [&](const Plan& plan) {
-    return series_in(plan, context.facts) + " works in an environment of its own";
+    return series_in(plan) + " works in an environment of its own";
   };
   for (const PackageRequest& wanted : request.gpu_packages) {
     if (wanted.is_kept()) {

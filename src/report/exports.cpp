@@ -66,8 +66,9 @@ Strings how_to_finish(const Plan& plan) {
     return {};
   }
   return {
-      "This file holds packages alone. Without its links and settings, TensorFlow may not find "
-      "them. This adds those, and any part above that is not listed below:",
+      fmt::format("This file holds packages alone. Without its links and settings, {} may not find "
+                  "them. This adds those, and any part above that is not listed below:",
+                  plan.frameworks.front()->title),
       "$ " + plan.finishing_command};
 }
 

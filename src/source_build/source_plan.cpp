@@ -160,7 +160,7 @@ Request describe_source_build(const Candidate& candidate, const SourceBuild& sou
                               const Context& context, Plan& plan) {
   const BuildLayout layout(candidate, source, context);
   plan.route = Plan::Route::source;
-  plan.frameworks = {kTensorFlow};
+  plan.frameworks = {candidate.gpu_package()};
   plan.stack = stack_of(candidate, layout);
   plan.prefix = context.request.prefix;
   plan.build = build_plan_of(layout);

@@ -4,6 +4,7 @@
 #include "base/regex.hpp"
 #include "base/shell.hpp"
 #include "facts/nvidia_needs.hpp"
+#include "install/startup_file.hpp"
 #include "install/steps.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
@@ -99,12 +100,13 @@ class RepairPlanner {
       settings_.emplace_back("the loading of those libraries");
     }
     if (!settings_.empty()) {
+      install::StartupFile file{.site_packages = python_.site_packages,
+                                .purpose = listed(settings_),
+                                .preloads_for = {stack_.build.package}};
       // An earlier choice of a large cache stands.
-      const bool large =
-          large_jit_cache_ ||
-          contains(os::read_text_or_empty(python_.site_packages + "/gpuready_startup.py"),
-                   "LARGE_JIT_CACHE = True");
-      const auto startup = install::startup_steps(python_.site_packages, listed(settings_), large);
+      file.large_jit_cache =
+          large_jit_cache_ || install::sets_large_jit_cache(os::read_text_or_empty(file.path()));
+      const auto startup = install::startup_steps(file, stack_.facts.gpu_packages);
       steps_.insert(pip_needs_startup() ? steps_.begin() : steps_.end(), startup.begin(),
                     startup.end());
     }
@@ -418,10 +420,8 @@ Strings repair_roots(const Environment& environment, const CommandOptions& optio
   const Python& python = environment.python;
   Strings roots = changeable_roots(python);
   if (!whole) {
-    roots = {join_path(python.prefix, "gpuready")};
-    for (const Step& step : install::startup_steps(python.site_packages, "", false)) {
-      roots.push_back(step.path());
-    }
+    const install::StartupFile startup{python.site_packages};
+    roots = {join_path(python.prefix, "gpuready"), startup.path(), startup.trigger_path()};
   }
   if (options.allow_root && environment.build && !environment.build->toolkit_path.empty()) {
     roots.push_back(environment.build->toolkit_ptxas());

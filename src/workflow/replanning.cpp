@@ -29,16 +29,17 @@ void warn_of_other_releases(const rules::Stack& stack, Plan& plan) {
   const auto install = std::ranges::find_if(plan.steps, [](const Step& it) {
     return !it.installs_into().empty() && it.download_size > 0;
   });
-  for (const auto& name : plan.frameworks) {
+  for (const GpuPackage& package : plan.frameworks) {
+    const std::string& name = package->name;
     const auto& packages = stack.environment.packages;
     const auto installed =
         packages.find(name == stack.build.package->name ? stack.build.distribution : name);
     const Version present = installed == packages.end() ? Version() : installed->second.series();
     if (const Version next = plan.version_of(name).series();
         install != plan.steps.end() && present.known() && next != present) {
-      install->why += fmt::format(". This {} from {} {}, so your code may need changes",
-                                  next < present ? "goes back" : "is an upgrade",
-                                  stack.facts.gpu_package(name)->title, present);
+      install->why +=
+          fmt::format(". This {} from {} {}, so your code may need changes",
+                      next < present ? "goes back" : "is an upgrade", package->title, present);
     }
   }
 }

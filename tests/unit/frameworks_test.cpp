@@ -227,7 +227,7 @@ TEST(OtherFrameworks, ArePlannedExactlyWhereSomeWheelHasCodeAndTheDriverRunsIt) 
 
 TEST(SharedPlans, TakeOneSetOfLibraries) {
   const Plan plan = planned(asked({"torch", "tensorflow"}), described({"RTX 4090"}));
-  EXPECT_THAT(plan.frameworks, ElementsAre("tensorflow", "torch"));
+  EXPECT_THAT(plan.title(), testing::ContainsRegex("^TensorFlow .* and PyTorch "));
   EXPECT_EQ(plan.version_of("cuda").major(), 12);
   EXPECT_THAT(script(plan), Not(HasSubstr("nvidia-cudnn"))) << "PyTorch's own pin stands";
   const Plan pascal = planned(asked({"torch", "tensorflow", "jax"}), described({"GTX 1080"}));
@@ -276,7 +276,7 @@ TEST(SharedPlans, TakeAnInstalledPyTorchsLibrariesOrElseGuardThem) {
   EXPECT_THAT(causes(with_torch("9.0.0", "jax", described({"RTX 4090"})).findings),
               ElementsAre("library-replaced"));
   EXPECT_THAT(with_torch("2.10.0", "tensorflow", described({})).frameworks,
-              ElementsAre("tensorflow"));
+              ElementsAre(real_facts().gpu_package("tensorflow")));
 }
 
 TEST(PyTorchPlans, FollowTheBuildThatARequirementsFileNames) {
