@@ -61,7 +61,8 @@ def test_the_script_does_what_the_plan_says(powershell, tmp_path):
     assert [(argv[1:], cuda) for argv, cuda in calls] == expected
     assert calls[-1][0][-len(AWKWARD) :] == AWKWARD
     startup = (prefix / "Lib/site-packages/gpuready_startup.py").read_bytes()
-    assert b"\r" not in startup and startup.endswith(b"\nconfigure()\npreload()\n")
+    assert b"\r" not in startup
+    assert startup.endswith(b"\nconfigure()\npreload()\n")
     assert (prefix / "gpuready/cuda/bin/ptxas.exe").read_text() == "bin/ptxas.exe"
     assert powershell(plan["export"], prefix).returncode == 2
 
