@@ -53,7 +53,7 @@ Finding missing(const Stack& stack, const Library& library) {
   for (const auto& path : library.other_sonames) {
     finding.evidence.push_back("another version, which cannot stand in for it: " + path);
   }
-  finding.fix = {own_copy(stack, library) != nullptr ? setup_here(stack)
+  finding.fix = {own_copy(stack, library) != nullptr ? expose_own_copies(stack)
                                                      : reinstall(stack, library)};
   return finding;
 }

@@ -5,6 +5,7 @@
 #include "distro/driver.hpp"
 #include "facts/nvidia_needs.hpp"
 #include "facts/sonames.hpp"
+#include "rules/advice.hpp"
 #include "rules/package_rules.hpp"
 
 namespace gpuready::rules {
@@ -27,7 +28,8 @@ Remedy supply_by_hand(const Stack& stack) {
                        build.name());
   }
   return fmt::format(
-      "Install CUDA {}{} where this build looks.", build.cuda.series(),
+      "Install CUDA {}{} where this build looks.",
+      build.cuda.size() == 1 ? build.cuda : build.cuda.series(),
       build.cudnn.known() ? fmt::format(", with its ptxas and cuDNN {},", build.cudnn) : "");
 }
 
@@ -101,6 +103,25 @@ Remedy setup_here(const Stack& stack) {
                  .python = python.externally_managed ? "" : python.path,
                  .flags = lacks_gpu ? Strings{"--require-gpu"} : Strings(),
                  .goal = Command::Goal::complete_build};
+}
+
+Remedy expose_own_copies(const Stack& stack) {
+  if (can_set_up(stack.build.package, stack.facts)) {
+    return setup_here(stack);
+  }
+  Strings folders;
+  for (const Library& library : stack.environment.libraries) {
+    if (const LibraryCopy* copy = own_copy(stack, library);
+        copy != nullptr && library.path.empty()) {
+      add_once(folders, parent_path(copy->path));
+    }
+  }
+  const std::string name = "LD_LIBRARY_PATH";
+  if (const auto set = stack.environment.variables.find(name);
+      set != stack.environment.variables.end() && !set->second.empty()) {
+    folders.push_back(set->second);
+  }
+  return SetVariable{name, join(folders, ":")};
 }
 
 Command setup_elsewhere(const std::string& spec) {

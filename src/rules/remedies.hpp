@@ -16,6 +16,8 @@ Command fix_here(const Stack& stack, Command::Goal goal = Command::Goal::none);
 std::string spec_of(const Build& build, const facts::Facts& facts);
 // Installs what this release needs into this environment.
 Remedy setup_here(const Stack& stack);
+// For missing libraries that lie in the environment, where the loader does not look.
+Remedy expose_own_copies(const Stack& stack);
 // In a new environment.
 Command setup_elsewhere(const std::string& spec);
 // The same, for a package that `setup` can choose a build of; else the user must.

@@ -109,3 +109,41 @@ def test_it_is_not_verified_and_no_python_is_taken_from_its_folder(site, tmp_pat
     assert "Sparkle is not verified" in answer["findings"][0]["summary"]
     assert [it["name"] for it in answer["skipped"]] == ["workload"]
     assert not (tmp_path / "ran").exists()
+
+
+def test_its_nvrtc_must_know_the_gpu(site, tmp_path):
+    profile = PROFILE.replace('["libcufft.so.99"]', '["libnvrtc.so.11.2"]')
+    profile += '[runtime]\nsource = "Made up."\ncompiles_with_nvrtc = true\n'
+    write(tmp_path / "facts/packages/sparkle/profile.toml", profile)
+    nvcc_library(site / "sparkle/kernels.so", [f"arch=compute_{n},code=sm_{n}" for n in (80, 90)])
+    soname = "-Wl,-soname,libnvrtc.so.11.2"
+    real = compile_library(site / "early/libnvrtc.so.11.2.152", "int present;", soname)
+    (site / "early/libnvrtc.so.11.2").symlink_to(real)
+    assert causes(check(site)) == ["library-missing"]
+
+    compile_library(site / "early/libnvrtc-builtins.so.11.2", "int present;")
+    assert causes(check(site, gpu="RTX 4090")) == []
+    assert causes(check(site, gpu="H100")) == ["gpu-too-new-for-build"]
+
+
+def test_a_library_that_another_package_loads_is_only_a_warning(site, tmp_path, kernels):
+    files = {"__init__.py": b"", "version.py": b'cuda = "12.4"', "kernels.so": kernels}
+    install(site, "shine", "1.0", {f"shine/{name}": content for name, content in files.items()})
+    profile = PROFILE.replace("parkle", "hine").split("[[layout.searches]]")[0]
+    write(tmp_path / "facts/packages/shine/profile.toml", profile)
+    assert causes(check(site), "error") == ["library-missing"]
+
+    profile += '[runtime]\nsource = "Made up."\nborrows_libraries = true\n'
+    write(tmp_path / "facts/packages/shine/profile.toml", profile)
+    answer = check(site)
+    assert (answer["verdict"], causes(answer)) == ("degraded", ["library-missing"])
+    assert "once Sparkle has loaded it" in answer["findings"][0]["summary"]
+
+
+def test_a_copy_that_it_does_not_find_is_put_on_the_path(site):
+    folder = site / "nvidia/cufft/lib"
+    folder.mkdir(parents=True)
+    (site / "early/libcufft.so.99").rename(folder / "libcufft.so.99")
+    (finding,) = check(site)["findings"]
+    assert finding["fix"] == [f"$ export LD_LIBRARY_PATH={folder}"]
+    assert check(site, LD_LIBRARY_PATH=folder)["verdict"] == "ready"

@@ -113,7 +113,7 @@ void PackageReader::read_build(const Installation& installation, const GpuPackag
               .version = distribution.version,
               .platform = installation.target.platform,
               .has_cuda = cuda->known(),
-              .cuda = cuda->series()};
+              .cuda = *cuda};
   read_wheel_tags(distribution, build);
   facts::describe_requirements(build, distribution.requirement_lines(),
                                installation.interpreter.python.version);
