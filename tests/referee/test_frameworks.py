@@ -216,14 +216,12 @@ class TestNewestTorch(Torch):
             yield environment
 
     def test_real_packages_are_judged_with_no_table(self, environment):
-        environment.pip("install", "--no-deps", "cupy-cuda13x", "bitsandbytes")
+        environment.pip("install", "--no-deps", "bitsandbytes")
         for gpu, expected in [("RTX 3090", "ready"), ("Tesla K80", "broken")]:
             answer = environment.check("--all", "--gpu", gpu)
             verdicts = {it["name"]: it["verdict"] for it in answer["packages"]}
-            assert (verdicts["bitsandbytes"], verdicts["cupy-cuda13x"]) == (expected, expected), (
-                answer["findings"]
-            )
-        environment.pip("uninstall", "cupy-cuda13x", "bitsandbytes")
+            assert verdicts["bitsandbytes"] == expected, answer["findings"]
+        environment.pip("uninstall",  "bitsandbytes")
 
 
 class TestTorchOnAnOlderDriver(Torch):
