@@ -81,7 +81,7 @@ void read_layout(Row& row, Profile::Layout& layout) {
     layout.abi.targets_variable = it.text("targets_variable");
   });
   row.each("companions", [&](Row& it) { layout.companions.push_back(read_companion_layout(it)); });
-  layout.on_windows = row.flag("on_windows");
+  layout.sought_on_windows = row.flag("sought_on_windows");
   layout.nccl_caller = row.text("nccl_caller");
   layout.holds_xla = row.flag("holds_xla");
   layout.watched_in_run = row.flag("watched_in_run");

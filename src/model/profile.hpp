@@ -46,10 +46,10 @@ struct Profile {
     };
 
     // Patterns are regular expressions. These three default to its name.
-    std::string module;         // that is imported; the paths below start in its folder
-    std::string distributions;  // pattern of those that install it
-    std::string folders;        // pattern of those in site-packages that are its own
-    bool on_windows = false;    // it is sought there too
+    std::string module;              // that is imported; the paths below start in its folder
+    std::string distributions;       // pattern of those that install it
+    std::string folders;             // pattern of those in site-packages that are its own
+    bool sought_on_windows = false;  // which takes a reader of its own
     Strings kernel_folders{"."};
     std::string kernel_files = R"(\.so$)";  // pattern of the names in those that hold its kernels
     Strings imported;  // binaries that its import loads, if not those; the names are patterns

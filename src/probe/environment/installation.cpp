@@ -8,7 +8,7 @@ namespace gpuready::probe {
 GpuPackages Installation::readable_packages() const {
   GpuPackages packages = facts.gpu_packages;
   std::erase_if(packages, [&](const GpuPackage& it) {
-    return target.platform.is_windows() && !it->layout.on_windows;
+    return target.platform.is_windows() && !it->layout.sought_on_windows;
   });
   return packages;
 }

@@ -96,10 +96,7 @@ Host probe_host(const root::Target& target) {
   const std::string kernel = root.text("/proc/sys/kernel/osrelease");
   host.kernel = Version(kernel.empty() && root.is_host() ? os::kernel_release() : kernel);
   host.glibc = root.is_host() ? Version(os::glibc_version()) : glibc_in(root);
-  host.architecture = target.platform.arch == Platform::Arch::x86_64 ? "x86_64" : "aarch64";
-  if (root.is_host()) {
-    host.architecture = os::processor_architecture();
-  }
+  host.architecture = root.is_host() ? os::processor_architecture() : target.platform.machine();
   host.cpu_features = cpu_features(root);
   host.container = container_of(root, target.variables);
   host.wsl = contains(lower(host.kernel.str()), "microsoft");
