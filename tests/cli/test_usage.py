@@ -185,3 +185,12 @@ def test_framework_takes_a_profile_of_the_users_own(tmp_path):
     profile.write_text('format = 1\ntitle = "Kiln"\norder = 90\nsource = "Made up for this test."\n')
     answer = gpuready("check", "--framework", "kiln", "--facts", tmp_path, "--gpu", "T4")
     assert "framework-missing" in causes(answer)
+
+
+def test_an_error_is_wrapped_and_its_json_is_not():
+    argv = [GPUREADY, "plan", "tensorflow", "--os", "beos", "--json"]
+    result = subprocess.run(argv, capture_output=True, text=True, env=variables())
+    lines = result.stderr.splitlines()
+    assert len(lines) > 1
+    assert max(map(len, lines)) <= 80
+    assert " ".join(result.stderr.split()) == "gpuready: " + json.loads(result.stdout)["error"]
