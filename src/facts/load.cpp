@@ -5,7 +5,6 @@
 #include "facts/readers.hpp"
 
 namespace gpuready::facts {
-namespace {
 
 // A part of the facts that is read on its first use.
 template <typename Part>
@@ -34,6 +33,8 @@ class Deferred {
   Result<> outcome_;
   Part part_;
 };
+
+namespace {
 
 // Adds the file of that name in each package's folder. `read` is told whose it is.
 void add_package_files(std::vector<DataFile>& files, const Facts& facts, const char* name,

@@ -11,17 +11,6 @@
 
 namespace gpuready {
 
-inline constexpr const char* kTensorFlow = "tensorflow";
-inline constexpr const char* kTorch = "torch";
-inline constexpr const char* kJax = "jax";
-
-// "PyTorch", for "torch".
-std::string framework_title(std::string_view framework);
-
-inline bool is_framework_name(std::string_view name) {
-  return name == kTensorFlow || name == kTorch || name == kJax;
-}
-
 // A framework package, whether just measured on disk or read from the facts.
 struct Build {
   GpuPackage package;
@@ -46,7 +35,6 @@ struct Build {
   bool self_built = false;                            // so no package index has another copy
   std::string wheel_file;  // that a self-built one was installed from, if that is still there
 
-  [[nodiscard]] bool is_tensorflow() const { return package->name == kTensorFlow; }
   [[nodiscard]] std::string name() const { return package->title; }
 
   [[nodiscard]] std::string title() const { return name() + " " + version.str(); }

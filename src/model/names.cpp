@@ -14,13 +14,6 @@ std::string_view pick(Enum value, Names... names) {
 
 }  // namespace
 
-std::string framework_title(std::string_view framework) {
-  if (framework == kTorch) {
-    return "PyTorch";
-  }
-  return framework == kJax ? "JAX" : "TensorFlow";
-}
-
 std::string gpu_title(const std::string& name, const Version& capability) {
   return capability.known() && !name.starts_with("compute ")
              ? fmt::format("{} (compute {})", name, capability)

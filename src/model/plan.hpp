@@ -91,7 +91,7 @@ struct ReleaseRow {
 };
 
 struct ReleaseTable {
-  std::string framework;
+  GpuPackage package;
   Strings gpus;
   Version driver;
   std::vector<ReleaseRow> rows;

@@ -13,23 +13,10 @@ namespace gpuready::packages {
 facts::HooksByPackage hooks() {
   facts::HooksByPackage all;
 
-  // Reading measured releases.
-  all["tensorflow"].push_back(std::make_shared<TensorFlowCudaDescriber>());
-
-  // Reading an installed copy.
-  all["jax"].push_back(jax::reader());
-  all["tensorflow"].push_back(tensorflow::reader());
-  all["torch"].push_back(torch::reader());
-
-  // Judging it.
-  all["jax"].push_back(jax_rules());
-  all["tensorflow"].push_back(tensorflow_rules());
-  all["torch"].push_back(torch_rules());
-
-  // Choosing a build.
-
-  // Installing it.
-
+  all["jax"] = {jax::reader(), jax::own_rules()};
+  all["tensorflow"] = {tensorflow::reader(), tensorflow::own_rules(),
+                       std::make_shared<TensorFlowCudaDescriber>()};
+  all["torch"] = {torch::reader(), torch::own_rules()};
   return all;
 }
 

@@ -43,7 +43,7 @@ ReleaseTable make_table(const Request& request, const Machine& machine, const fa
   const Context present(request, machine, facts);
   Findings faults;
   const Context context = present.on(with_working_drivers(present.machine, facts, faults));
-  ReleaseTable table{.framework = request.gpu_package()->name,
+  ReleaseTable table{.package = request.gpu_package(),
                      .driver = context.machine.driver.version,
                      .findings = resolve::extrapolations(context)};
   for (const Gpu& gpu : machine.gpus) {

@@ -44,7 +44,7 @@ std::string table_text(const ReleaseTable& table, Colour colour) {
     const std::string text = fmt::format(fmt::runtime("  {:<12}{:<8}{:<6}{:<7}{:<11}{}"), cells...);
     page.verbatim(text.substr(0, text.find_last_not_of(' ') + 1));
   };
-  line(framework_title(table.framework), "Runs", "CUDA", "cuDNN", "Python", "Why not better");
+  line(table.package->title, "Runs", "CUDA", "cuDNN", "Python", "Why not better");
   for (const ReleaseRow& row : table.rows) {
     line(row.version.str(), name_of(row.runs), row.cuda.str(), row.cudnn.str(),
          span_of(row.pythons), remark(row));
@@ -55,7 +55,7 @@ std::string table_text(const ReleaseTable& table, Colour colour) {
       "must compile them all, and "
       "the first run stalls. source: only a source build runs. CUDA and cuDNN are those that it is "
       "built on, and a plan may take later ones. `gpuready plan " +
-      table.framework + "==X` gives the reasons for one release.");
+      table.package->name + "==X` gives the reasons for one release.");
   page.findings(table.findings);
   return page.text();
 }

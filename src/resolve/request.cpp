@@ -116,6 +116,7 @@ Request for_release(Request request, const Version& release) {
   request.first() = PackageRequest::of(request.gpu_package(), release);
   request.nightly = false;
   request.wheel.reset();
+  request.ptxas.reset();
   request.supplied.clear();
   request.flags.own_files.clear();
   request.flags.building.clear();

@@ -11,6 +11,10 @@
 
 namespace gpuready {
 
+inline constexpr const char* kTensorFlow = "tensorflow";
+inline constexpr const char* kTorch = "torch";
+inline constexpr const char* kJax = "jax";
+
 using Route = Plan::Route;
 using testing::AllOf;
 using testing::Contains;

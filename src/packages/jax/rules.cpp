@@ -4,7 +4,7 @@
 #include "rules/package_rules.hpp"
 #include "rules/remedies.hpp"
 
-namespace gpuready::packages {
+namespace gpuready::packages::jax {
 namespace {
 
 class JaxRules : public rules::PackageRules {
@@ -68,8 +68,8 @@ class JaxRules : public rules::PackageRules {
 
 }  // namespace
 
-std::shared_ptr<const PackageHook> jax_rules() {
+std::shared_ptr<const PackageHook> own_rules() {
   return std::make_shared<JaxRules>();
 }
 
-}  // namespace gpuready::packages
+}  // namespace gpuready::packages::jax

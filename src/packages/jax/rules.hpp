@@ -2,8 +2,8 @@
 
 #include "model/gpu_package.hpp"
 
-namespace gpuready::packages {
+namespace gpuready::packages::jax {
 
-std::shared_ptr<const PackageHook> jax_rules();
+std::shared_ptr<const PackageHook> own_rules();
 
-}  // namespace gpuready::packages
+}  // namespace gpuready::packages::jax

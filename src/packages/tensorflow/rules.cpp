@@ -2,7 +2,7 @@
 
 #include "rules/package_rules.hpp"
 
-namespace gpuready::packages {
+namespace gpuready::packages::tensorflow {
 namespace {
 
 class TensorFlowRules : public rules::PackageRules {
@@ -30,8 +30,8 @@ class TensorFlowRules : public rules::PackageRules {
 
 }  // namespace
 
-std::shared_ptr<const PackageHook> tensorflow_rules() {
+std::shared_ptr<const PackageHook> own_rules() {
   return std::make_shared<TensorFlowRules>();
 }
 
-}  // namespace gpuready::packages
+}  // namespace gpuready::packages::tensorflow

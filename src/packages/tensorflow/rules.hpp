@@ -2,8 +2,8 @@
 
 #include "model/gpu_package.hpp"
 
-namespace gpuready::packages {
+namespace gpuready::packages::tensorflow {
 
-std::shared_ptr<const PackageHook> tensorflow_rules();
+std::shared_ptr<const PackageHook> own_rules();
 
-}  // namespace gpuready::packages
+}  // namespace gpuready::packages::tensorflow

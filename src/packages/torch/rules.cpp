@@ -3,7 +3,7 @@
 #include "base/regex.hpp"
 #include "rules/package_rules.hpp"
 
-namespace gpuready::packages {
+namespace gpuready::packages::torch {
 namespace {
 
 class TorchRules : public rules::PackageRules {
@@ -29,8 +29,8 @@ class TorchRules : public rules::PackageRules {
 
 }  // namespace
 
-std::shared_ptr<const PackageHook> torch_rules() {
+std::shared_ptr<const PackageHook> own_rules() {
   return std::make_shared<TorchRules>();
 }
 
-}  // namespace gpuready::packages
+}  // namespace gpuready::packages::torch

@@ -2,8 +2,8 @@
 
 #include "model/gpu_package.hpp"
 
-namespace gpuready::packages {
+namespace gpuready::packages::torch {
 
-std::shared_ptr<const PackageHook> torch_rules();
+std::shared_ptr<const PackageHook> own_rules();
 
-}  // namespace gpuready::packages
+}  // namespace gpuready::packages::torch
