@@ -161,6 +161,11 @@ std::string text_in(const Json& json, const std::string& where) {
   return json.get<std::string>();
 }
 
+Platform platform_in(const Json& for_windows, const std::string& where) {
+  expect(for_windows.is_boolean(), where, "true or false");
+  return for_windows.get<bool>() ? kWindows : kLinux;
+}
+
 template <typename T>
 bool is_whole_number(const Json& json) {
   return json.is_number_unsigned()
@@ -190,9 +195,7 @@ void decode(const Json& json, T& value, const std::string& where) {
     value = Version(text_in(json, where));
     expect(value.known(), where, "a version");
   } else if constexpr (Is<T, Platform>) {
-    bool windows = false;
-    decode(json, windows, where);
-    value = windows ? kWindows : kLinux;
+    value = platform_in(json, where);
   } else if constexpr (Is<T, GpuPackage>) {
     value = GpuPackage({.name = text_in(json, where), .title = text_in(json, where)});
   } else if constexpr (Is<T, VersionRange>) {
