@@ -154,7 +154,10 @@ std::string human_size(uint64_t bytes) {
   if (megabytes >= 1000) {
     return fmt::format("{:.1f} GB", megabytes / 1000);
   }
-  return megabytes >= 1 ? fmt::format("{:.0f} MB", megabytes) : fmt::format("{} bytes", bytes);
+  if (megabytes >= 1) {
+    return fmt::format("{:.0f} MB", megabytes);
+  }
+  return bytes >= 10'000 ? fmt::format("{} kB", bytes / 1000) : fmt::format("{} bytes", bytes);
 }
 
 size_t edit_distance(std::string_view a, std::string_view b) {

@@ -120,7 +120,7 @@ Strings add_ceiling_steps(const Toolchain& chain, const InstallSet& install_set,
     return {};
   }
   const std::string path = join_path(chain.prefix, "gpuready/tested-versions.txt");
-  steps.push_back({"List the newest version of each dependency that is known to suit",
+  steps.push_back({"Write down the tested versions, so that no later dependency is installed",
                    action::Write{path, join(install_set.ceilings, "\n") + "\n"}});
   if (chain.uv.empty() || !contains(path, " ")) {
     return {"-c", path};
@@ -207,8 +207,7 @@ std::vector<Step> conda_steps(const std::string& conda, const std::string& prefi
                        "--channel", "conda-forge"}};
   append(install.argv, specs);
   // `create` refuses a folder that already holds the journal.
-  return {{"Mark the folder as a conda environment",
-           action::Write{join_path(prefix, "conda-meta/history")}},
+  return {{"Prepare the folder for conda", action::Write{join_path(prefix, "conda-meta/history")}},
           {std::move(why), install}};
 }
 
@@ -274,10 +273,10 @@ std::vector<Step> install_steps(const Choice& choice, const InstallSet& install_
   if (!install_set.pip_apart.empty()) {
     Strings arguments{"--no-deps"};
     append(arguments, install_set.pip_apart);
-    steps.push_back(
-        pip_step(chain, "install", arguments,
-                 fmt::format("Install {}, without the rival packages that would come along",
-                             join(install_set.pip_apart, ", "))));
+    steps.push_back(pip_step(
+        chain, "install", arguments,
+        fmt::format("Install {}, without its requirements, which would overwrite this build",
+                    join(install_set.pip_apart, ", "))));
   }
   return steps;
 }

@@ -91,12 +91,13 @@ bool add_other_releases(const Context& context, Offers& offers) {
   });
   const Outcome& best = resolve::best_of(preferred);
   const bool range = !gaps && series(working.back()) != series(working.front());
-  const bool kept = offer(
-      range ? fmt::format("{} {} to {} work on this machine, and {} suits it best",
-                          context.request.title(), series(working.back()), series(working.front()),
-                          series(best))
-            : fmt::format("{} {} suits this machine best", context.request.title(), series(best)),
-      best, any.request, offers);
+  const bool kept =
+      offer(range ? fmt::format("{} {} to {} work on this machine, and {} suits it best",
+                                context.request.title(), series(working.back()),
+                                series(working.front()), series(best))
+                  : fmt::format("Of the wheels, {} {} suits this machine best",
+                                context.request.title(), series(best)),
+            best, any.request, offers);
   const auto allowed = context.releases();
   const Outcome* nearest = &best;
   for (const Outcome& outcome : working) {

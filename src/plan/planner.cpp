@@ -162,7 +162,7 @@ Plan plan_wheel(const Outcomes& wheels, const Context& context) {
           {.cause = reasons.front().cause,
            .severity = Severity::note,
            .subject = reasons.front().subject,
-           .summary = fmt::format("{} was passed over: {}",
+           .summary = fmt::format("{} was not chosen. {}",
                                   newest.candidate.version() == best.candidate.version()
                                       ? "The usual build"
                                       : "The newest release",

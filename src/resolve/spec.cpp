@@ -15,7 +15,7 @@ GpuPackage package_of_wheel(const std::string& text, const facts::Facts& facts) 
     return {};
   }
   const std::string name = replace_all(capture(file_name(text), R"(^(\w+)-\d)"), "_", "-");
-  GpuPackage package = package_named(name, facts);
+  const GpuPackage package = package_named(name, facts);
   return package->naming.takes_own_files && name != package->naming.windows_cpu_part ? package
                                                                                      : GpuPackage();
 }

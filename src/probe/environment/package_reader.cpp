@@ -137,7 +137,7 @@ PackageReader::Objects PackageReader::import(const Installation& installation,
 Strings PackageReader::trace(const Installation& installation, Build& build, KernelReading& kernels,
                              Environment& environment) const {
   const std::string& folder = environment.framework_path;
-  const Strings own = kernel_files(installation.root, build, folder);
+  Strings own = kernel_files(installation.root, build, folder);
   if (build.has_cuda) {
     kernels.start_own(own);
   }
