@@ -34,7 +34,9 @@ def variables(**changes):
 
 def unwrapped_error(text):
     """With gpuready's error message on one line, so that a test can look for its words."""
-    return re.sub(r"(?m)^gpuready: .*(\n {10}.*)+", lambda it: it[0].replace("\n" + " " * 10, " "), text)
+    return re.sub(
+        r"(?m)^gpuready: .*(\n {10}.*)+", lambda it: it[0].replace("\n" + " " * 10, " "), text
+    )
 
 
 def run(*argv, cwd="/", check=False, **changes):

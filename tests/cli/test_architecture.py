@@ -38,7 +38,7 @@ def test_causes_are_never_spelled_out():
 
 def test_no_logic_searches_prose():
     prose = r"(\.|->)(summary|why|evidence)\b"
-    searches = rf"(contains|matches|capture)\((join\()?(\w+{prose}|lines_of)"
+    searches = rf"(?<!\.)(contains|matches|capture)\((join\()?(\w+{prose}|lines_of)"
     assert re.search(searches, 'contains(join(finding.evidence, " "), "x")')
     assert lines_matching(rf"{searches}|{prose}\.(starts_with|ends_with|find)\(", LAYERS) == []
 

@@ -182,7 +182,9 @@ def test_no_gpu_means_the_cpu_build_except_on_a_login_node(tmp_path, scheduler, 
 def test_framework_takes_a_profile_of_the_users_own(tmp_path):
     profile = tmp_path / "packages/kiln/profile.toml"
     profile.parent.mkdir(parents=True)
-    profile.write_text('format = 1\ntitle = "Kiln"\norder = 90\nsource = "Made up for this test."\n')
+    profile.write_text(
+        'format = 1\ntitle = "Kiln"\norder = 90\nsource = "Made up for this test."\n'
+    )
     answer = gpuready("check", "--framework", "kiln", "--facts", tmp_path, "--gpu", "T4")
     assert "framework-missing" in causes(answer)
 

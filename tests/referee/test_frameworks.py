@@ -221,7 +221,7 @@ class TestNewestTorch(Torch):
             answer = environment.check("--all", "--gpu", gpu)
             verdicts = {it["name"]: it["verdict"] for it in answer["packages"]}
             assert verdicts["bitsandbytes"] == expected, answer["findings"]
-        environment.pip("uninstall",  "bitsandbytes")
+        environment.pip("uninstall", "bitsandbytes")
 
 
 class TestTorchOnAnOlderDriver(Torch):

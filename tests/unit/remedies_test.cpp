@@ -7,7 +7,9 @@ namespace {
 
 TEST(Remedies, AreWordedLast) {
   const Remedies remedies{
-      "First:", SetVariable{"A", "b c", kLinux}, SetVariable{"A", {}, kWindows},
+      "First:",
+      SetVariable{"A", "b c", kLinux},
+      SetVariable{"A", {}, kWindows},
       Install{"/e/python", true, {"x==1"}, Install::Mode::replace, "https://index.example/cu1"},
       Install{"/e/python", false, {"x"}},
       Command{.name = "fix", .python = "/e", .flags = {"--allow-root"}}};
