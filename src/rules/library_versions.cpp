@@ -27,14 +27,15 @@ Finding driver_too_old(const Stack& stack, const std::string& what, const Versio
           .keeps_gpu_unlisted = !stack.runtime().lists_gpu_on_old_driver};
 }
 
-// Of any release, with code for every GPU. Changing the build is far less work than the driver.
+// Of any release, with code for a GPU here. Changing the build is far less work than the driver.
 bool has_variant_for_driver(const Stack& stack) {
+  const auto& gpus = stack.machine.gpus;
   const auto suits = [&](const facts::Release& release) {
     const Build& other = release.build;
     return !other.variant.empty() && driver_runs(stack.machine.driver, other.cuda) &&
-           std::ranges::all_of(stack.machine.gpus, [&](const Gpu& gpu) {
-             return other.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;
-           });
+           (gpus.empty() || std::ranges::any_of(gpus, [&](const Gpu& gpu) {
+              return other.kernels.code_for(gpu.capability, Dispatch::every_fatbin) != Code::none;
+            }));
   };
   return !stack.runtime().takes_any_cuda &&
          std::ranges::any_of(stack.facts.releases_of(stack.build.package, stack.build.platform),

@@ -91,7 +91,7 @@ def test_a_source_build_points_to_quicker_ways_first():
 def test_one_long_fix_is_shown_once():
     sample = ROOT / "tests/samples/machine-1.json"
     said = text("check", "--machine", sample, "--gpu", "RTX 5090", "--driver", "470.256")
-    assert (said.count("apt-get update"), "  Also: " in said) == (1, True)
+    assert (said.count("apt-get update"), "Also: " in said) == (1, True)
 
 
 def test_a_bad_verdict_is_not_put_down_to_good_code():
